@@ -17,6 +17,7 @@ from sparsechain.modelling.summary import FIRST_REACHING, Summary, needed_column
 from sparsechain.question import Question
 from sparsechain.solvers.solution import Solution
 from sparsechain.targets import find_grammar
+from sparsechain.workspace import using_cores
 
 if TYPE_CHECKING:
     from sparsechain.solvers.convergence import Convergence
@@ -188,5 +189,5 @@ class Analysis:
 @contextmanager
 def analysing(question: Question, target: str | int, jobs: int | None = None) -> Iterator[Analysis]:
     """A target's analysis, to be used within the block on at most `jobs` cores."""
-    with machine.using_cores(machine.cores(jobs)):
+    with using_cores(machine.cores(jobs)):
         yield Analysis(question, find_grammar(question.system, target))

@@ -17,7 +17,6 @@ from numba.extending import models, overload, register_jitable, register_model
 
 WIDTH = 16
 LANE_BITS = 4
-_AHEAD = 6144  # bytes
 # A short float is an int16 with 5 bits of exponent and 11 of fraction: 0, or 2^-24 to 2^8.
 SHORT_RANGE = 2.0**-23, 255.0
 SHORT_BIAS, SHORT_SHIFT = 127 - 24 << 23, 12
@@ -90,12 +89,10 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 @_intrinsic
 def prefetch(_: Any, array: Any, start: Any) -> Any:
-    """Ask for the entries of a stream that lie a little ahead. Past its end, this does nothing."""
+    """Ask for the cache line of an entry of a stream. Outside the array, this does nothing."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.gep(
-            _address(context, builder, array, values, types.int8), [_INDEX(_AHEAD)]
-        )
+        address = _address(context, builder, array, values, types.int8)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         # For reading, once, as data: the stream then pushes no vector out of the cache.
@@ -239,6 +236,17 @@ def observe(_: Any, counters: Any, index: Any) -> Any:
         return builder.load_atomic(address, "acquire", 8)
 
     return types.int64(counters, types.int64), emit
+
+
+@_intrinsic
+def give_way(_: Any) -> Any:
+    """Let another thread have this core, if one is waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.FunctionType(_INDEX, [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
+
+    return types.void(), emit
 
 
 @_intrinsic

@@ -3,9 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -24,7 +22,6 @@ _MEMORY_FILES = {
         ("total_active_file", "total_inactive_file"),
     ),
 }
-_threads: ContextVar[tuple[int, ThreadPoolExecutor]] = ContextVar("threads")
 _sharers = 1
 
 
@@ -61,33 +58,6 @@ def cores(jobs: int | None = None) -> int:
     # joblib knows about affinity and cgroup quotas, but SLURM need not enforce either.
     given: int = min(joblib.cpu_count(), _slurm("CPUS_PER_TASK") or joblib.cpu_count())
     return min(given, jobs or given)
-
-
-@contextmanager
-def using_cores(count: int) -> Iterator[None]:
-    """Let the solves within the block use this many cores, BLAS included, and share work arrays."""
-    # SciPy has a BLAS of its own, and only a library that is loaded can be capped.
-    import scipy.linalg  # noqa: F401
-    from threadpoolctl import threadpool_limits
-
-    from sparsechain.scratch import recycling
-
-    # The threads start on first use, and none outlives the block, so it is safe to fork after it.
-    with ThreadPoolExecutor(count) as helpers, threadpool_limits(count), recycling():
-        token = _threads.set((count, helpers))
-        try:
-            yield
-        finally:
-            _threads.reset(token)
-
-
-def threads() -> int:
-    """The threads that one solve may use: 1 outside `using_cores`."""
-    return _threads.get((1, None))[0]
-
-
-def helper_threads() -> ThreadPoolExecutor:
-    return _threads.get()[1]
 
 
 def share_memory(processes: int) -> None:

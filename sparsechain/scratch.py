@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from sparsechain.arrays import Array
 from sparsechain.team import over_slices
 
-CACHE_LINE, PAGE = 64, 4096
+CACHE_LINE, PAGE, HUGE_PAGE = 64, 2**12, 2**21
 LEAST_BYTES, MOST_BYTES = 2**16, 2**26
 _spare: ContextVar[dict[int, list[Array]] | None] = ContextVar("spare", default=None)
 # Arrays that start at different places in a page do not compete for the same cache sets.
@@ -34,18 +34,29 @@ def recycling() -> Iterator[None]:
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
-    """An uninitialised array. A large one starts on a cache line, so no vector straddles two."""
+    """An uninitialised array. A large one starts on a cache line, near the start of a page."""
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     if size < LEAST_BYTES:
         return np.empty(shape, dtype)
     # Only powers of two recur, as the sizes of vectors over a cube.
     spare = _spare.get() if size <= MOST_BYTES and size.bit_count() == 1 else None
-    raw = spare[size].pop() if spare and spare[size] else np.empty(size + 2 * PAGE, np.uint8)
+    page = HUGE_PAGE if size >= 2 * HUGE_PAGE else PAGE
+    raw = spare[size].pop() if spare and spare[size] else _fresh(size, page + PAGE)
     # Every view of the result keeps this one alive.
-    owner = np.frombuffer(raw.data, np.uint8, size, -raw.ctypes.data % PAGE + next(_offsets))
+    owner = np.frombuffer(raw.data, np.uint8, size, -raw.ctypes.data % page + next(_offsets))
     if spare is not None:
         weakref.finalize(owner, spare[size].append, raw).atexit = False
     return owner.view(dtype).reshape(shape)
+
+
+def _fresh(size: int, padding: int) -> Array:
+    """As many spare bytes of other sizes are given back first, so that spares add to no peak."""
+    wanted = size
+    for other, arrays in (_spare.get() or {}).items():
+        while arrays and wanted > 0 and size <= 4 * other <= 16 * size:
+            del arrays[-1]
+            wanted -= other
+    return np.empty(size + padding, np.uint8)
 
 
 def filled(size: int, value: float | Array, dtype: DTypeLike = np.float64) -> Array:

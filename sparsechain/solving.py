@@ -25,6 +25,7 @@ from sparsechain.store.rows import Rows
 from sparsechain.store.run import Run
 from sparsechain.store.states import read_states, save_states
 from sparsechain.targets import find_grammar
+from sparsechain.workspace import using_cores
 from sparsechain.writing.notebook import result_html
 from sparsechain.writing.saving import PathLike
 
@@ -128,7 +129,7 @@ class Result:
             self.run.store.require_writable()
         began = time.monotonic()
         jobs = self.jobs if system.grammar_count >= THREADED_GRAMMARS else min(self.jobs or 1, 1)
-        with machine.using_cores(machine.cores(jobs)):
+        with using_cores(machine.cores(jobs)):
             computed = compute()
         # A later part rests on the work of the earlier ones, and would cost as much again.
         self._seconds += time.monotonic() - began

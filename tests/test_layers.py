@@ -5,7 +5,7 @@ import ast
 from tests.conftest import ROOT
 
 LAYERS = {
-    "ground": "errors arrays writing machine team scratch kernel_files jit lanes",
+    "ground": "errors arrays writing machine kernel_files jit lanes team scratch workspace",
     "system": "spelling space subcubes system targets synthetic system_cache tables definitions "
     "catalog survey",
     "chain": "chains learners solvers",
@@ -16,8 +16,6 @@ LAYERS = {
     "interface": "cli __init__ __main__",
 }
 ORDER = " ".join(LAYERS.values()).split()
-# `using_cores` opens the pool of work arrays, whose threads it also provides.
-UPWARD = {("machine", "scratch")}
 
 
 def imports():
@@ -37,7 +35,7 @@ def imports():
 
 def test_imports_run_one_way():
     pairs = {(part, imported[0]) for part, imported, _ in imports()}
-    assert {(a, b) for a, b in pairs if ORDER.index(a) < ORDER.index(b)} == UPWARD
+    assert not {(a, b) for a, b in pairs if ORDER.index(a) < ORDER.index(b)}
 
 
 def test_no_private_name_is_imported():

@@ -9,9 +9,9 @@ from scipy.sparse import csgraph
 from sparsechain import ComputeError, synthetic
 from sparsechain.analysis import Analysis
 from sparsechain.learners import LEARNERS
-from sparsechain.machine import using_cores
 from sparsechain.modelling.choices import GOALS
 from sparsechain.question import ask
+from sparsechain.workspace import using_cores
 from tests import reference
 
 SHAPES = [(2,), (2, 2, 2), (2, 2, 2, 2), (2,) * 5, (2,) * 6, (3, 2, 2), (2, 5, 3), (4, 3)]

@@ -11,9 +11,10 @@ from click.testing import CliRunner
 from threadpoolctl import threadpool_info
 
 import sparsechain
-from sparsechain import machine, question, solving
+from sparsechain import machine, question, solving, team
 from sparsechain.cli import main
 from sparsechain.store import run as runs
+from sparsechain.workspace import using_cores
 from sparsechain.writing.csv_writer import write_csv
 
 TABLE = "grammar,sentence\n0*,a\n1*,b\n*0,c\n*1,d\n"
@@ -137,11 +138,11 @@ def test_the_cap_evicts_only_what_is_cheap(empty_cache, monkeypatch):
 
 
 def test_using_cores_caps_blas_and_our_own_threads():
-    with machine.using_cores(2):
-        assert machine.threads() == 2
-        with machine.using_cores(1):
+    with using_cores(2):
+        assert team.threads() == 2
+        with using_cores(1):
             assert {pool["num_threads"] for pool in threadpool_info()} == {1}
-    assert machine.threads() == 1
+    assert team.threads() == 1
 
 
 @pytest.mark.parametrize(

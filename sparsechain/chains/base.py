@@ -106,8 +106,8 @@ class Chain(Protocol):
     def components(self) -> Array:
         """Each state's strongly connected component, numbered from 0, as 32-bit integers."""
 
-    def escape(self, labels: Array, vector: Floats) -> Floats:
-        """`product` over edges that join two components, for a non-negative vector.
+    def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
+        """`product` over edges that join two components, for a non-negative vector or for 1s.
 
         Some of those edges may be left out, but not all that a state has.
         """

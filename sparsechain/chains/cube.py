@@ -2,7 +2,7 @@
 
 Sixteen consecutive states form a vector. A neighbour on one of the four low bits is another lane
 of the same vector; a neighbour on a higher bit is the same lane of another vector. The weights
-are read as one stream.
+are read as one stream. Loops over bits break out of a constant range, so that LLVM unrolls them.
 """
 
 from collections.abc import Callable
@@ -27,6 +27,7 @@ from sparsechain.lanes import (
     announce,
     convert,
     fma,
+    give_way,
     keep,
     load,
     magnitude,
@@ -35,12 +36,18 @@ from sparsechain.lanes import (
     spread,
     store,
     swap,
+    trailing_zeros,
     unequal,
 )
+from sparsechain.scratch import CACHE_LINE
+from sparsechain.space import MAX_BITS
 from sparsechain.team import MOST_PARTS, over_ranges, over_slices, parts_for
 
+NEAR_BITS = 6  # which every cube has
+AHEAD = 6144  # bytes of weights that are on their way from memory
 ROUNDS = 3  # of steps among the lanes of one vector; more cost more than they save
 _NO_SOURCE: dict[int, Array] = {4: np.empty(0, np.float32), 8: np.empty(0)}
+_ONES, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
 STRIDE = 8192  # states between two reports of a thread's progress
 
 
@@ -76,7 +83,7 @@ class CubeChain:
 
     @cached_property
     def outflow(self) -> Floats:
-        return self.product(scratch.filled(self.size, 1))
+        return self._gathered(self.edges.weights)
 
     @cached_property
     def _single_weights(self) -> Array:
@@ -92,9 +99,14 @@ class CubeChain:
     def rough_outflow(self) -> Floats:
         if self._single_weights.dtype != np.int16:
             return self.outflow
-        ones, sums = scratch.filled(self.size, 1), scratch.empty(self.size)
-        self._run(_product, self._single_weights, np.empty(0, np.int32), ones, sums)
-        return sums
+        return self._gathered(self._single_weights)
+
+    def _gathered(
+        self, weights: Array, vector: Floats = _ONES, labels: Array = _NO_LABELS
+    ) -> Floats:
+        moved = scratch.empty(self.size)
+        self._run(_product, weights, labels, vector, moved)
+        return moved
 
     def _weights_for(self, vector: Array) -> Array:
         return self._single_weights if vector.itemsize == 4 else self.edges.weights
@@ -103,11 +115,10 @@ class CubeChain:
         over_ranges(kernel, parts_for(self.size), self.size, *arguments)
 
     def product(self, vector: Floats, transposed: bool = False) -> Floats:
+        if not transposed:
+            return self._gathered(self.edges.weights, vector)
         moved = scratch.empty(self.size)
-        if transposed:
-            _product_transposed(self.edges.weights, vector, moved)
-        else:
-            self._run(_product, self.edges.weights, np.empty(0, np.int32), vector, moved)
+        _product_transposed(self.edges.weights, vector, moved)
         return moved
 
     def sweep(self, vector: Array, source: Array | None, inverse: Array) -> None:
@@ -132,10 +143,8 @@ class CubeChain:
     def components(self) -> Array:
         return cube_graph.components(self.edges.present)
 
-    def escape(self, labels: Array, vector: Floats) -> Floats:
-        moved = scratch.empty(self.size)
-        self._run(_product, self.edges.weights, labels, vector, moved)
-        return moved
+    def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
+        return self._gathered(self.edges.weights, _ONES if vector is None else vector, labels)
 
     def reaching(self, ends: Mask) -> Mask:
         found = cube_graph.closure(self.edges.present, subcubes.pack(ends), forward=False)
@@ -158,14 +167,18 @@ def _shorten(weights: Floats, short: Array) -> int:
 
 
 @kernel
+def _fetch(weights: Array, start: int, direction: int) -> None:
+    """Ask for the weights of the states that a pass in this direction will soon reach."""
+    row = WIDTH * weights.shape[1]
+    first = start * weights.shape[1] + direction * (AHEAD >> trailing_zeros(weights.itemsize))
+    for place in range(first, first + row, CACHE_LINE >> trailing_zeros(weights.itemsize)):
+        prefetch(weights, place)
+
+
+@kernel
 def _weight(weights: Array, start: int, bit: int, like: Array):  # type: ignore[no-untyped-def]
     """The weights across this bit from the sixteen states at `start`, as the type of `like`."""
-    place = start * weights.shape[1] + WIDTH * bit
-    if weights.itemsize > 1 or bit & 3 == 0:
-        prefetch(weights, place)
-    if weights.itemsize == 8:
-        prefetch(weights, place + WIDTH // 2)
-    return convert(load(weights, place), like)
+    return convert(load(weights, start * weights.shape[1] + WIDTH * bit), like)
 
 
 @kernel
@@ -185,6 +198,8 @@ def _sweep(
         while bit <= part:
             if not part & bit or observe(done, 8 * (part ^ bit)) > offset:
                 bit *= 2
+            else:
+                give_way()
         _relax(begin + offset, min(begin + offset + STRIDE, end), weights, vector, source, inverse)
         announce(done, 8 * part, offset + STRIDE)
 
@@ -200,11 +215,15 @@ def _relax(
         if not unequal(scale, zero):
             store(vector, start, zero)
             continue
-        gathered = load(source, start) if len(source) else zero
+        _fetch(weights, start, 1)
+        far, close = zero, load(source, start) if len(source) else zero
+        for bit in range(NEAR_BITS, MAX_BITS):
+            if bit >= bits:
+                break
+            far = fma(_weight(weights, start, bit, vector), load(vector, start ^ 1 << bit), far)
         # The nearest vectors come last, as they were written last.
-        for bit in range(bits - 1, LANE_BITS - 1, -1):
-            weight = _weight(weights, start, bit, vector)
-            gathered = fma(weight, load(vector, start ^ 1 << bit), gathered)
+        close = fma(_weight(weights, start, 5, vector), load(vector, start ^ 32), close)
+        gathered = fma(_weight(weights, start, 4, vector), load(vector, start ^ 16), far + close)
         first = scale * _weight(weights, start, 0, vector)
         second = scale * _weight(weights, start, 1, vector)
         third = scale * _weight(weights, start, 2, vector)
@@ -221,6 +240,7 @@ def _relax(
 def _sweep_transposed(weights: Array, arriving: Array, inverse: Array, stay: Array) -> None:
     bits = weights.shape[1]
     for start in range(len(arriving) - WIDTH, -1, -WIDTH):
+        _fetch(weights, start, -1)
         first = _weight(weights, start, 0, stay)
         second = _weight(weights, start, 1, stay)
         third = _weight(weights, start, 2, stay)
@@ -233,7 +253,9 @@ def _sweep_transposed(weights: Array, arriving: Array, inverse: Array, stay: Arr
             mass = near + (swap(third * time, 4) + swap(fourth * time, 8))
         store(arriving, start, mass)
         store(stay, start, held)
-        for bit in range(LANE_BITS, bits):
+        for bit in range(LANE_BITS, MAX_BITS):
+            if bit >= bits:
+                break
             weight, other = _weight(weights, start, bit, stay), start ^ 1 << bit
             store(arriving, other, fma(weight, held, load(arriving, other)))
 
@@ -253,16 +275,18 @@ def _neighbours(vector: Array, start: int, bit: int):  # type: ignore[no-untyped
 def _product(
     begin: int, end: int, weights: Array, labels: Array, vector: Floats, moved: Floats
 ) -> None:
-    """With labels (else an empty array), only the edges between different labels count."""
+    """With labels, only the edges between different ones count. An empty vector is all 1s."""
     bits = weights.shape[1]
     for start in range(begin, end, WIDTH):
-        gathered = spread(0, vector)
-        for bit in range(bits):
-            theirs = _neighbours(vector, start, bit)
+        _fetch(weights, start, 1)
+        gathered = spread(0, moved)
+        for bit in range(MAX_BITS):
+            if bit >= bits:
+                break
+            theirs = _neighbours(vector, start, bit) if len(vector) else spread(1, moved)
             if len(labels):
                 theirs = keep(theirs, unequal(load(labels, start), _neighbours(labels, start, bit)))
-            weight = _weight(weights, start, bit, vector)
-            gathered = fma(weight, theirs, gathered)
+            gathered = fma(_weight(weights, start, bit, moved), theirs, gathered)
         store(moved, start, gathered)
 
 
@@ -272,6 +296,7 @@ def _product_transposed(weights: Array, vector: Floats, moved: Floats) -> None:
     moved[:] = 0
     sent = np.empty(WIDTH)
     for start in range(0, len(vector), WIDTH):
+        _fetch(weights, start, 1)
         for bit in range(bits):
             weight = _weight(weights, start, bit, vector)
             store(sent, 0, weight * load(vector, start))
@@ -291,7 +316,10 @@ def _subtract(
     for start in range(begin, end, WIDTH):
         own, summed = load(vector, start), load(high, start)
         bulk = magnitude(summed)
-        for bit in range(bits):
+        _fetch(weights, start, 1)
+        for bit in range(MAX_BITS):
+            if bit >= bits:
+                break
             step = _neighbours(vector, start, bit) - own
             weight = _weight(weights, start, bit, vector)
             summed = fma(weight, step, summed)

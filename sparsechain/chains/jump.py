@@ -130,8 +130,9 @@ class JumpChain:
         labels[~alone] = shared[self._groups[~alone]] - 1
         return labels
 
-    def escape(self, labels: Array, vector: Floats) -> Floats:
+    def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
         """Only the edges to states that never move, and to the highest level, are counted."""
+        vector = self._legal if vector is None else vector
         groups, top = self._groups, max(0, self._groups.max())
         moved = self.product(vector * (groups < 0))
         if (lower := (groups >= 0) & (groups < top)).any():

@@ -103,7 +103,8 @@ class SparseChain:
         labels: Array = csgraph.connected_components(self.matrix, connection="strong")[1]
         return labels
 
-    def escape(self, labels: Array, vector: Floats) -> Floats:
+    def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
+        vector = np.ones(self.size) if vector is None else vector
         crosses = labels[self.sources] != np.append(labels, -1)[self.ends]
         return self.row_sums(crosses * self.weights * np.append(vector, 0.0)[self.ends])
 

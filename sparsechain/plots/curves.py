@@ -20,6 +20,7 @@ from sparsechain.plots.distance import impurities
 from sparsechain.question import Question, SystemLike, ask, sentence_counts
 from sparsechain.solvers.convergence import Convergence
 from sparsechain.targets import find_grammar
+from sparsechain.workspace import using_cores
 
 POINTS = 120
 LEGEND_LETTERS = 88  # across a figure
@@ -65,7 +66,7 @@ def plot_curves(
     def convergence(question: Question) -> Convergence:
         return Analysis(question, code).convergence()
 
-    with machine.using_cores(machine.cores(jobs)):
+    with using_cores(machine.cores(jobs)):
         if until is None:
             ends = [_end(convergence(question), start) for _, question in reversed(questions)]
         else:

@@ -11,6 +11,7 @@ from sparsechain.plots.distance import distances, plot_distance
 from sparsechain.reports.parts import Section, picture, reproduction, table_section
 from sparsechain.solving import Result
 from sparsechain.store.plans import Plan
+from sparsechain.workspace import using_cores
 
 TITLES = {
     "success": "success",
@@ -49,7 +50,7 @@ def target_sections(result: Result, command: str | None) -> list[Section]:
 
 def _plots(result: Result) -> Section:
     pictures, notes = {}, []
-    with machine.using_cores(machine.cores(result.jobs)):
+    with using_cores(machine.cores(result.jobs)):
         if result.question.system.grammar_count <= rings.MOST_GRAMMARS:
             pictures["The moves between grammars"] = picture(rings.plot_states(result))
         pictures["Success and time by distance"] = picture(plot_distance(result)[0])

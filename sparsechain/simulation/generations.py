@@ -11,6 +11,7 @@ from sparsechain.simulation.runs import Simulator, seeded
 from sparsechain.solvers.powers import Evolved
 from sparsechain.studies.change import Society
 from sparsechain.studies.populations import PopulationLike, Trajectory
+from sparsechain.workspace import using_cores
 
 
 def simulate_generations(
@@ -28,7 +29,7 @@ def simulate_generations(
 ) -> Trajectory:
     """As `generations`, with `runs` children in each. `cap` stands in for infinite sentences."""
     society = Society.of(ask(system, **options), parents, sentences, generations, start)
-    with machine.using_cores(machine.cores(jobs)):
+    with using_cores(machine.cores(jobs)):
         return simulate_society(society, runs, seed, cap)
 
 

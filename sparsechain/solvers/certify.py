@@ -33,11 +33,13 @@ class Bounded(NamedTuple):
 
 
 class Corrector(Protocol):
-    def correct(self, source: Floats, scale: Floats, reduction: float) -> tuple[Floats, float]:
+    def correct(
+        self, source: Floats, scale: Floats | None, reduction: float
+    ) -> tuple[Floats, float]:
         """An approximate solution, and a bound on its relative error (infinite if none is known).
 
-        It should shrink the residual by `reduction`, relative to entries of the sizes in `scale`.
-        The next call may overwrite a solution that has no bound.
+        It should shrink the residual by `reduction`, relative to entries of the sizes in `scale`,
+        where those are known.
         """
 
     def correct_transposed(self, source: Floats) -> tuple[Floats, float]:
@@ -57,16 +59,21 @@ class Refinement:
 
     def solve(self, source: Floats, tolerance: float, loose: bool = False) -> Bounded | None:
         """Solve for a positive source, or give up. A loose solve uses only the first bound."""
-        values = scratch.filled(len(source), 0)
+        values: Floats | None = None
         residual, reduction, before, weak = Residual.exactly(source), tolerance, 1.0, 0
         for count in range(MAX_PASSES):
-            step, error = self._corrector.correct(residual.high, values, reduction / 4)
-            if count == 0 and error <= tolerance:
-                return Bounded(step, error)
-            if over_slices(_add, values, step) and count:
+            step, error = self._corrector.correct(residual.high, values, reduction / 3)
+            # A pass is weak if it gains far less than was asked, or than any good pass can.
+            hoped = before * max(1 / 30, 3 * reduction)
+            if values is None:
+                values = step
+                if error <= tolerance:
+                    return Bounded(values, error)
+            elif over_slices(_add, values, step):
                 # A large step cancels, and leaves noise that no later step could remove.
                 residual, step = Residual.exactly(source), values
             self._subtract(step, residual)
+            del step
             state = self._active, self._chain.outflow, source, values, residual.high, residual.noise
             excess, noise, backward = over_slices(_judge, *state, merge=np.maximum)
             if (error := _relative(excess)) <= tolerance:
@@ -85,7 +92,7 @@ class Refinement:
                         break
                     self._moves = max(30 * self._moves, 2 * error / backward)
                 reduction = tolerance / (backward * self._moves)
-            if count and not backward < before / 30 and not self._corrector.sharpen():
+            if count and not backward < hoped and not self._corrector.sharpen():
                 weak += 1
                 if weak > MAX_WEAK_PASSES:
                     break

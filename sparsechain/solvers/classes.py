@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsechain import scratch
 from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.jit import kernel
@@ -29,7 +28,7 @@ def classify(chain: Chain, legal: Mask, goal: Mask) -> Classes:
     """No edge may leave the goal. States that are not legal have no edges, and no class."""
     labels = chain.components()
     # A sum of positive weights is zero only if it is empty, so this reads the graph exactly.
-    leaks = chain.escape(labels, scratch.filled(chain.size, 1))
+    leaks = chain.escape(labels)
     sizes, transient = np.zeros(labels.max() + 1, np.int64), np.empty(chain.size, np.bool_)
     _survey(labels, leaks, sizes, np.zeros(len(sizes), np.bool_), transient)
     problem = hopeless = trapped = legal & ~transient & ~goal

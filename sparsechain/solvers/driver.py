@@ -13,6 +13,7 @@ from sparsechain.machine import fits
 from sparsechain.solvers.certify import Bounded, Refinement
 from sparsechain.solvers.elimination import Band, Elimination
 from sparsechain.solvers.iteration import Iteration
+from sparsechain.solvers.pockets import Lingering
 
 SMALL = 128  # states, for which elimination is always the quickest
 MAX_ELIMINATION_COST = 5e10
@@ -23,8 +24,10 @@ Method = tuple[Refinement, Integers | None]
 class Region:
     """Transient states of a chain, with the structure that solves on them can share."""
 
-    def __init__(self, chain: Chain, active: Mask | None = None) -> None:
-        self.chain = chain
+    def __init__(
+        self, chain: Chain, active: Mask | None = None, lingering: Lingering | None = None
+    ) -> None:
+        self.chain, self.lingering = chain, lingering or Lingering()
         self.active = np.ones(chain.size, np.bool_) if active is None else active
         self.count = int(np.count_nonzero(self.active))
         self.edges = self.count * min(self.count, chain.degree)
@@ -36,7 +39,7 @@ class Region:
     @cached_property
     def slowest(self) -> float:
         """The least outflow."""
-        return float(self.chain.outflow[self.active].min())
+        return float(np.min(self.chain.outflow, where=self.active, initial=np.inf))
 
     @cached_property
     def block(self) -> SparseChain:
@@ -120,7 +123,7 @@ class Solver:
         region, shift = self.region, self._shift
         if not self.direct and not region.is_thin:
             whole = region.chain, region.active
-            yield Refinement(*whole, Iteration(*whole, shift), shift), None
+            yield Refinement(*whole, Iteration(*whole, shift, region.lingering), shift), None
         if not region.has_block:
             return
         states = region.states

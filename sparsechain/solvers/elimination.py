@@ -85,7 +85,9 @@ class Elimination:
         solution[order] = values
         return solution
 
-    def correct(self, source: Floats, scale: Floats, reduction: float) -> tuple[Floats, float]:
+    def correct(
+        self, source: Floats, scale: Floats | None, reduction: float
+    ) -> tuple[Floats, float]:
         solution = self.substitute(source)
         # Beside such a source, whatever underflows in the substitution is below the rounding.
         in_range = source.min() > SMALLEST / ROUNDING and solution.max() < np.inf

@@ -21,6 +21,7 @@ from sparsechain.solvers.local import enclose_local
 from sparsechain.solvers.moments import Times
 from sparsechain.solvers.newton import Newton
 from sparsechain.solvers.perron import WIDTH, Enclosure, inverse_iteration
+from sparsechain.solvers.pockets import Lingering
 from sparsechain.team import over_slices
 
 SMALL_COMPONENT = 32
@@ -28,11 +29,13 @@ SCREENING_SWEEPS = 10
 NOTHING = Enclosure(np.inf, np.inf, np.inf)
 
 
-def enclose_gap(chain: Chain, classes: Classes, absorption: Times) -> Enclosure:
+def enclose_gap(
+    chain: Chain, classes: Classes, absorption: Times, lingering: Lingering
+) -> Enclosure:
     if not classes.transient.any():
         return Enclosure(1.0, 1.0, 1.0)
     with np.errstate(all="ignore"):
-        found = _Search(chain, classes, absorption).run()
+        found = _Search(chain, classes, absorption, lingering).run()
     # Outflows and leaks are sums of positive terms, and the floors have few other roundings.
     slack = (2 * chain.roundings + 64) * ROUNDING
     low = float(found.low * (1 - slack) / chain.unit)
@@ -41,7 +44,10 @@ def enclose_gap(chain: Chain, classes: Classes, absorption: Times) -> Enclosure:
 
 
 class _Search:
-    def __init__(self, chain: Chain, classes: Classes, absorption: Times) -> None:
+    def __init__(
+        self, chain: Chain, classes: Classes, absorption: Times, lingering: Lingering
+    ) -> None:
+        self._lingering = lingering
         self._chain, self._classes, self._times = chain, classes, absorption
         self._labels, self._sizes = classes.labels, classes.sizes
         self._solved: set[bytes] = set()
@@ -125,7 +131,7 @@ class _Search:
         return inverse_iteration(Region(block), ceiling, starts=starts)
 
     def _solve_large(self, members: Mask, ceiling: float) -> Enclosure:
-        region, times = Region(self._chain, members), self._times.square
+        region, times = Region(self._chain, members, self._lingering), self._times.square
         last = region.states[times[region.states].argmax()]
         # One slow pocket makes the longest time nearly exponential, and this ratio nearly 2.
         local = times[last] > 1.3 * self._times.mean[last] ** 2 and region.count > 1000

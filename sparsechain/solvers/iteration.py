@@ -1,7 +1,5 @@
 """Corrections by Gauss-Seidel sweeps under BiCGSTAB, in single precision while that is enough."""
 
-import math
-
 import numpy as np
 
 from sparsechain import scratch
@@ -9,24 +7,33 @@ from sparsechain.arrays import Array, Floats, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.jit import loose_kernel
 from sparsechain.solvers.krylov import Bicgstab
-from sparsechain.solvers.pockets import Pockets
+from sparsechain.solvers.pockets import Lingering, Pockets
 from sparsechain.team import over_slices
 
 # For each precision: the least reduction to ask of one pass, and the most sweeps to spend on it.
-SINGLE, DOUBLE = (3e-7, 150), (1e-13, 600)
-SHORT_FLOOR = 5e-5  # the same least reduction, where sweeps round the weights to 12 bits
+SINGLE, DOUBLE = (1.5e-6, 150), (1e-13, 600)
+SHORT_FLOOR = 2e-4  # the same least reduction, where sweeps round the weights to 12 bits
 PROBING_SWEEPS = 32
 MAX_SEARCHES = 5
+# Pockets are sought if so many sweeps fall short of this reduction. On a large chain a search costs
+# no more than a slow pass, so it comes sooner.
+PATIENT, EAGER = (50, 1e-2), (20, 1e-3)
+LARGE_COST = 5e4
+_UNKNOWN = np.empty(0)
 
 
 class Iteration:
-    patience = 50  # sweeps with little gain, after which pockets are sought
-
-    def __init__(self, chain: Chain, active: Mask, shift: Floats | None = None) -> None:
+    def __init__(
+        self,
+        chain: Chain,
+        active: Mask,
+        shift: Floats | None = None,
+        lingering: Lingering | None = None,
+    ) -> None:
         self._chain, self._active, self._shift = chain, active, shift
-        self._pockets: Pockets | None = None
-        self._step = scratch.empty(chain.size)
-        self._stays: Array = np.zeros(1)
+        self._lingering = lingering or Lingering()
+        self._pockets = Pockets.find(chain, self._lingering, active, shift)
+        self.patience = EAGER if chain.cost > LARGE_COST and not self._pockets else PATIENT
         # Pockets are a matter of few edges, which a chain that jumps does not have.
         self._searches = 0 if chain.wanders else MAX_SEARCHES
         if chain.wanders:
@@ -36,6 +43,8 @@ class Iteration:
 
     def _prepare(self, dtype: type[np.floating], floor: float, limit: int) -> None:
         self._floor, self._limit = floor, limit
+        # The old work arrays go first, so that the new ones can take their place.
+        vars(self).pop("_krylov", None)
         self._krylov = Bicgstab(self._chain.size, dtype)
         self._inverse = scratch.empty(self._chain.size, dtype)
         outflow = self._chain.rough_outflow if dtype is np.float32 else self._chain.outflow
@@ -55,16 +64,18 @@ class Iteration:
         if not self._searches:
             return False
         self._searches -= 1
-        arriving = self._active.astype(self._inverse.dtype)
+        arriving = scratch.filled(self._chain.size, self._active, self._inverse.dtype)
         for _ in range(PROBING_SWEEPS):
             stay = self._sweep_transposed(arriving)
-        self._stays = np.fmax(self._stays, stay)
-        budget = (MAX_SEARCHES - self._searches) * (self._chain.cost + 1e4)
-        found = Pockets.find(self._chain, self._stays, self._shift, budget)
+        del arriving
+        self._lingering.add(self._chain, stay, MAX_SEARCHES - self._searches)
+        found = Pockets.find(self._chain, self._lingering, self._active, self._shift)
         self._pockets = found or self._pockets
         return found is not None
 
-    def correct(self, source: Floats, scale: Floats, reduction: float) -> tuple[Floats, float]:
+    def correct(
+        self, source: Floats, scale: Floats | None, reduction: float
+    ) -> tuple[Floats, float]:
         krylov, inverse = self._krylov, self._inverse
         # Single precision has a narrow range, so the source is scaled into it.
         single = inverse.dtype == np.float32
@@ -73,11 +84,11 @@ class Iteration:
         over_slices(_narrow, source, inverse, 1 / unit, krylov.weight, krylov.residual)
         self._sweep(krylov.residual, krylov.weight)
         floors = 1e-2 * typical / unit, 1e-30 if single else 1e-300
-        relative = over_slices(_weigh, scale, 1 / unit, krylov.residual, *floors, krylov.weight)
-        # This constant keeps the inner products in range.
-        krylov.weight *= min(len(source) / relative, 1e6)
-        over_slices(_widen, self._iterate(reduction), unit, self._step)
-        return self._step, np.inf
+        scale = _UNKNOWN if scale is None else scale
+        over_slices(_weigh, scale, 1 / unit, krylov.residual, *floors, krylov.weight)
+        solution, step = self._iterate(reduction), scratch.empty(len(source))
+        over_slices(_widen, solution, unit, step)
+        return step, np.inf
 
     def correct_transposed(self, source: Floats) -> tuple[Floats, float]:
         mass = np.abs(source).sum()
@@ -91,7 +102,7 @@ class Iteration:
 
     def _iterate(self, reduction: float) -> Array:
         first = self._searches == MAX_SEARCHES
-        patience = self.patience if first else math.inf
+        patience = self.patience if first else None
         reduction = max(reduction, self._floor)
         solution, converged = self._krylov.solve(self._sweep, reduction, self._limit, patience)
         if first and not converged:
@@ -148,11 +159,9 @@ def _widen(narrow: Array, factor: float, wide: Floats) -> None:
 @loose_kernel
 def _weigh(
     scale: Floats, factor: float, first_step: Array, unknown: float, least: float, weight: Array
-) -> float:
-    """One over each entry's likely size. Return the sum of the step's relative sizes."""
-    relative = 1e-300
-    for state in range(len(scale)):
-        size = (abs(scale[state]) * factor if scale[state] else unknown) + abs(first_step[state])
-        weight[state] = inverse = 1 / max(size, least)
-        relative += abs(first_step[state] * inverse)
-    return relative
+) -> None:
+    """One over each entry's likely size."""
+    for state in range(len(weight)):
+        known = abs(scale[state]) * factor if len(scale) else 0.0
+        size = (known if known else unknown) + abs(first_step[state])
+        weight[state] = 1 / max(size, least)

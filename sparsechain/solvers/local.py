@@ -25,7 +25,7 @@ MAX_PASSES = 6
 
 
 def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | None:
-    chain, high = region.chain, np.inf
+    chain, high, tried = region.chain, np.inf, np.inf
     candidates = min(CANDIDATES, region.count // 16)
     seed, rate = _slowest_pocket(chain, _largest(times * region.active, candidates))
     right: Array | None = None
@@ -37,7 +37,10 @@ def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | 
             block = Region(chain.block(states))
             found = not block.is_narrow and Newton(block).enclose(times[states], np.inf, WIDTH / 8)
             high = min(high, (found or inverse_iteration(block, np.inf)).high)
-        rate = min(high, ceiling)
+        # The same rate would fail in the same way.
+        if (rate := min(high, ceiling)) > tried * (1 - WIDTH / 8):
+            break
+        tried = rate
         low, vector = _floor(region, rate * (1 - 0.8 * WIDTH))
         if (found := Enclosure(low, high, high)).settles(ceiling):
             return found
@@ -87,10 +90,10 @@ def _home(region: Region, seed: int, rate: float, right: Array | None) -> Intege
 def _floor(region: Region, rate: float) -> tuple[float, Floats]:
     """Solve (A - rate) x = 1 until it proves the rate a lower bound, or is surely not positive."""
     chain, active = region.chain, region.active
-    iteration = Iteration(chain, active, np.full(chain.size, rate))
+    iteration = Iteration(chain, active, scratch.filled(chain.size, rate), region.lingering)
     # So near the eigenvalue the residual stalls at first, and single precision cannot move it.
     iteration.sharpen()
-    iteration.patience = 200
+    iteration.patience = 200, 1e-2
     vector, defect = scratch.filled(chain.size, 0), scratch.filled(chain.size, active)
     for _ in range(MAX_PASSES):
         vector += iteration.correct(defect, vector, 1e-4)[0]

@@ -14,13 +14,15 @@ from sparsechain.arrays import Floats, Mask
 from sparsechain.chains.base import ROUNDING
 from sparsechain.errors import ComputeError
 from sparsechain.jit import kernel
+from sparsechain.lanes import ordered, unordered
 from sparsechain.solvers.certify import Bounded
 from sparsechain.solvers.driver import Solver
 from sparsechain.team import over_slices
 
 ERROR_BOUND = 1e-9
-# The second moment of the learning time gathers the errors of seven solves' worth.
-TOLERANCE = ERROR_BOUND / 7.5
+# What the solves may use of that. A second moment gathers its own solve's error, twice that of the
+# first moment, and four times that of the chance.
+BUDGET = 0.99 * ERROR_BOUND
 LONGEST_TIME = 1e140
 # Chances are carried times a power of two, over a floor that keeps every source positive.
 FLOOR = 2.0**-930
@@ -57,20 +59,34 @@ def absorption_times(solver: Solver) -> Times:
 
 def _moments(solver: Solver, chance: Floats, chance_error: float) -> Times:
     unit = solver.region.chain.unit
-    source = np.multiply(chance, unit, out=scratch.empty(len(chance)))
-    first = solver.solve(source, TOLERANCE)
-    if not first.values.max() / chance.max() <= LONGEST_TIME:
+    source = scratch.empty(len(chance))
+    over_slices(_combine, 0.0, chance, unit, chance, source)
+    first = solver.solve(source, (BUDGET - 4 * chance_error) / 3)
+    longest, surest = over_slices(
+        _combine, 2 * unit, first.values, -unit, chance, source, merge=np.maximum
+    )
+    if not longest / surest <= LONGEST_TIME:
         raise ComputeError(
             f"a mean time is above {LONGEST_TIME:.0e} sentences, too long for double precision: "
             "give the rarest sentences more weight, or none"
         )
     first_error = first.error + chance_error + 2 * ROUNDING
-    np.subtract(first.values, chance, out=source)
-    source += first.values
-    source *= unit
-    second = solver.solve(source, TOLERANCE)
-    error = second.error + 2 * first_error + chance_error + 5 * ROUNDING
+    second = solver.solve(source, BUDGET - 2 * (first_error + chance_error))
+    error = second.error + 2 * first_error + chance_error + 8 * ROUNDING
     return Times(first.values, second.values, 1.001 * error)
+
+
+@kernel
+def _combine(
+    first_factor: float, first: Floats, second_factor: float, second: Floats, combined: Floats
+) -> tuple[float, float]:
+    """A weighted sum of two vectors. Return the largest entry of each."""
+    first_most = second_most = np.int64(0)
+    for state in range(len(combined)):
+        combined[state] = first_factor * first[state] + second_factor * second[state]
+        first_most = max(first_most, ordered(first[state], 1.0))
+        second_most = max(second_most, ordered(second[state], 1.0))
+    return unordered(first_most), unordered(second_most)
 
 
 @dataclass(frozen=True)
@@ -89,7 +105,7 @@ def chance_of(solver: Solver, certain: Mask, scale: float = 1.0) -> Bounded:
     chain, active = solver.region.chain, solver.region.active
     values = np.where(certain & ~active, scale, 0.0)
     # A product only adds, so a state with no edge to those gets exactly the floor.
-    found = solver.solve(chain.product(values) + FLOOR, TOLERANCE)
+    found = solver.solve(chain.product(values) + FLOOR, BUDGET / 8)
     rounding = (chain.roundings + 3) * ROUNDING
     values += found.values
     return Bounded(values, found.error + rounding)

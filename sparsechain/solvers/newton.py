@@ -22,6 +22,7 @@ WARM_UP = 7  # sweeps in each direction
 MAX_STEPS = 12
 MAX_STARTS = 4
 MAX_SWEEPS = 200  # of one step
+MAX_STALLS = 2  # steps that need more
 SMALLEST_ENTRY = 1e-30
 
 
@@ -29,7 +30,7 @@ class Newton:
     def __init__(self, region: Region) -> None:
         self._chain, self._active, self._count = region.chain, region.active, region.count
         size = region.chain.size
-        self._slowest = region.slowest
+        self._slowest, self._stalls = region.slowest, 0
         self._krylov = Bicgstab(size, np.float32)
         self._inverse, self._left, self._right, self._drift = (
             scratch.empty(size, np.float32) for _ in range(4)
@@ -48,7 +49,7 @@ class Newton:
                 found = self._check()
                 if found.settles(ceiling, width):
                     return found
-                if not np.isfinite(found.high - found.low):
+                if not np.isfinite(found.high - found.low) or self._stalls == MAX_STALLS:
                     return None
                 step = self._step(width / 4 * self._rate / (found.high - found.low))
                 overshoots = overshoots + 1 if over_slices(_advance, self._vector, step) else 0
@@ -117,7 +118,8 @@ class Newton:
             chain.sweep(vector, None, self._inverse)
             call(_take, vector, change, drift)
 
-        step, _ = krylov.solve(sweep, min(0.1, max(3 * error, enough, 1e-5)), MAX_SWEEPS)
+        step, converged = krylov.solve(sweep, min(0.1, max(3 * error, enough, 1e-5)), MAX_SWEEPS)
+        self._stalls += not converged
         self._move_by(-float(_dot(left, step) / overlap), 1e-3)
         return step
 

@@ -8,13 +8,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparsechain.arrays import Array, Floats, Integers
+from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.jit import kernel
 from sparsechain.solvers.elimination import Band, Elimination
 
 # The least flow that counts, where each state began with a mass of 1.
 LINGERING = 0.05
+
+
+class Lingering:
+    """The states in which probes of one chain have found that mass stays long. Solves share it."""
+
+    def __init__(self) -> None:
+        self.states: Integers = np.empty(0, np.int64)
+        self.stays: Floats = np.empty(0)
+        self.budget = 0.0  # for the entries of the pockets' factors
+
+    def add(self, chain: Chain, stays: Array, effort: int) -> None:
+        stays[self.states] = np.fmax(stays[self.states], self.stays)
+        self.states = np.flatnonzero(stays * chain.outflow > LINGERING)
+        self.stays = stays[self.states].astype(np.float64)
+        self.budget = max(self.budget, effort * (chain.cost + 1e4))
 
 
 @dataclass(frozen=True)
@@ -26,13 +41,16 @@ class Pockets:
 
     @classmethod
     def find(
-        cls, chain: Chain, stays: Floats, shift: Floats | None, budget: float
+        cls, chain: Chain, lingering: Lingering, active: Mask, shift: Floats | None
     ) -> "Pockets | None":
-        """The cycles of the edges that carry mass when it stays this long in each state."""
+        """The cycles, among the active states, of the edges that carry the mass that lingers."""
+        if not len(lingering.states):
+            return None
+        flows = lingering.stays * chain.outflow[lingering.states] * active[lingering.states]
         least = LINGERING
-        while (busy := np.flatnonzero(stays * chain.outflow > least)).size:
+        while (busy := lingering.states[flows > least]).size:
             block = chain.block(busy)
-            carries = stays[busy][block.sources] * block.weights > least
+            carries = lingering.stays[flows > least][block.sources] * block.weights > least
             labels = replace(block, ends=np.where(carries, block.ends, block.size)).components()
             cyclic = np.bincount(labels)[labels] > 1
             if not cyclic.any():
@@ -40,7 +58,7 @@ class Pockets:
             states = busy[cyclic]
             block = chain.block(states).separated(labels[cyclic])
             band = Band.of(block)
-            if band.entries <= budget and (outer := block.outer_ends) is not None:
+            if band.entries <= lingering.budget and (outer := block.outer_ends) is not None:
                 leaving = (block.ends == block.size) & (outer < chain.size)
                 exits = block.sources[leaving], outer[leaving], block.weights[leaving]
                 return cls(

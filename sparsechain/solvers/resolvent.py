@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparsechain import scratch
 from sparsechain.arrays import Floats
 from sparsechain.chains.base import Residual
 from sparsechain.errors import ComputeError
@@ -23,8 +24,10 @@ class Resolvent:
     def __init__(self, region: Region, rate: float, transposed: bool) -> None:
         self._region, self._transposed = region, transposed
         self._rate = rate * region.chain.unit
-        self._shift = np.full(region.chain.size, -self._rate)
-        self._iteration = Iteration(region.chain, region.active, self._shift)
+        # How far -s is from the eigenvalues of A, which lie within 1 of 1.
+        self._margin = (rate if rate > 0 else -2 - rate) * region.chain.unit
+        self._shift = scratch.filled(region.chain.size, -self._rate)
+        self._iteration = Iteration(region.chain, region.active, self._shift, region.lingering)
         self._solver: Solver | None = None
 
     def apply(self, vector: Floats, tolerance: float) -> Floats:
@@ -48,7 +51,7 @@ class Resolvent:
         return above.values - below.values
 
     def _refine(self, source: Floats, size: float, tolerance: float) -> Floats | None:
-        """The error is at most the residual over s. The answer is no larger than the vector."""
+        """The error is at most the residual over the margin, and the answer the source over it."""
         chain, iteration, transposed = self._region.chain, self._iteration, self._transposed
         residual, values = Residual.exactly(source), np.zeros(len(source))
         scale, left, weak = np.full(len(source), size), size, 0
@@ -62,10 +65,10 @@ class Resolvent:
             residual.high[:] -= self._rate * step
             (chain.subtract_transposed if transposed else chain.subtract)(step, residual)
             residual.high[:] *= self._region.active
-            earlier, left = left, norm(residual.high, transposed) / abs(self._rate)
+            earlier, left = left, norm(residual.high, transposed) / self._margin
             if left <= tolerance * size:
                 return values
-            if not norm(values, transposed) < 100 * size:
+            if not norm(values, transposed) < 100 * size * abs(self._rate) / self._margin:
                 residual, left = Residual.exactly(source), size
                 values.fill(0)
             if count and not left < earlier / 4:

@@ -1,6 +1,6 @@
 """Everything that is known about an absorbing chain with a goal. Each part is solved on demand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from sparsechain.solvers.driver import Region, Solver
 from sparsechain.solvers.gap import enclose_gap
 from sparsechain.solvers.moments import Outcome, Times
 from sparsechain.solvers.perron import Enclosure
+from sparsechain.solvers.pockets import Lingering
 
 # Of a distribution over states: the most that all its chances are wrong by, added up.
 DISTRIBUTION_ERROR = 1e-7
@@ -30,6 +31,7 @@ class Solution:
     chain: Chain
     legal: Mask
     goal: Mask
+    lingering: Lingering = field(default_factory=Lingering)
 
     @cached_property
     def classes(self) -> Classes:
@@ -38,7 +40,7 @@ class Solution:
     @property
     def _solver(self) -> Solver:
         """A new one each time, so that its work arrays are free for the next."""
-        return Solver(Region(self.chain, self.classes.transient))
+        return Solver(Region(self.chain, self.classes.transient, self.lingering))
 
     @cached_property
     def absorption(self) -> Times:
@@ -50,7 +52,7 @@ class Solution:
         classes = self.classes
         if not classes.trapped.any():
             return Outcome(scratch.filled(self.chain.size, self.legal), self.absorption)
-        solver = Solver(Region(self.chain, classes.transient & ~classes.hopeless))
+        solver = Solver(Region(self.chain, classes.transient & ~classes.hopeless, self.lingering))
         found = moments.outcome(solver, self.legal & ~classes.problem, self.absorption)
         if not 0 <= found.times.error <= moments.ERROR_BOUND:
             raise ComputeError(
@@ -61,7 +63,7 @@ class Solution:
 
     @cached_property
     def gap(self) -> Enclosure:
-        return enclose_gap(self.chain, self.classes, self.absorption)
+        return enclose_gap(self.chain, self.classes, self.absorption, self.lingering)
 
     @property
     def error_bound(self) -> float:

@@ -18,6 +18,7 @@ from sparsechain.solvers.solution import DISTRIBUTION_ERROR, Solution
 from sparsechain.studies.populations import PopulationLike, Trajectory, population_of
 from sparsechain.studies.schedules import sentence_limit
 from sparsechain.studies.speech import Speech
+from sparsechain.workspace import using_cores
 
 MOST_GENERATIONS = 100_000
 
@@ -94,5 +95,5 @@ def generations(
     `sentences` may be `math.inf`. The options are `learner`, `weights` and `weights_column`.
     """
     society = Society.of(ask(system, **options), parents, sentences, generations, start)
-    with machine.using_cores(machine.cores(jobs)):
+    with using_cores(machine.cores(jobs)):
         return society.trajectory()

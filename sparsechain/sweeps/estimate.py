@@ -15,6 +15,7 @@ from sparsechain.modelling.model import least_bytes
 from sparsechain.question import Question, SystemLike
 from sparsechain.sweeps.scope import Shard, Targets, choose_targets, leaders_of, questions_of
 from sparsechain.sweeps.work import Task, perform, worker_bytes
+from sparsechain.workspace import using_cores
 from sparsechain.writing.notebook import fields_html
 
 MOST_MEASURED = 64
@@ -47,7 +48,7 @@ def estimate_sweep(
     questions = questions_of(loaded, options)
     chosen = choose_targets(loaded, targets, sample, seed)
     machine.require_memory(least_bytes(loaded), f"a target of {loaded.name}")
-    with machine.using_cores(1):
+    with using_cores(1):
         parts = [_measure(question, chosen, measure_seconds) for question in questions]
     return Estimate(
         sum(part.solves for part in parts),

@@ -26,6 +26,7 @@ from sparsechain.sweeps.ledger import Ledger
 from sparsechain.sweeps.scope import Shard, Targets, choose_targets, questions_of
 from sparsechain.sweeps.stopping import Stop, holding_signals
 from sparsechain.sweeps.work import worker_bytes
+from sparsechain.workspace import using_cores
 from sparsechain.writing.csv_writer import check_table
 from sparsechain.writing.saving import PathLike
 
@@ -142,7 +143,7 @@ def _complete(
 def _work_here(dispatcher: Dispatcher, cores: int) -> None:
     question = dispatcher.ledger.question
     solo = Solo(question, dispatcher.stop)
-    with machine.using_cores(1):
+    with using_cores(1):
         # The first solve compiles the kernels for every worker, and shows what one needs.
         dispatcher.work(solo, until=lambda: dispatcher.memory > 0)
         affordable = int(machine.free_memory() // worker_bytes(question, dispatcher.memory))

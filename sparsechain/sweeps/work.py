@@ -15,6 +15,7 @@ from sparsechain.modelling.inputs import NoInputError, NoNoiseError
 from sparsechain.modelling.model import bytes_needed
 from sparsechain.question import Question
 from sparsechain.store.rows import Rows, Table, table_of
+from sparsechain.workspace import using_cores
 
 # A worker hands back what it has after this long, however many targets it was given.
 LONGEST_SECONDS = 2.0
@@ -91,7 +92,7 @@ def start_worker(question: Question, workers: int, parent: int) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
-    _FOR_LIFE.enter_context(machine.using_cores(1))
+    _FOR_LIFE.enter_context(using_cores(1))
     machine.share_memory(workers)
     _SENT[question.digest] = question
 
