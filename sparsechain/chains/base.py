@@ -82,6 +82,10 @@ class Chain(Protocol):
     def wanders(self) -> bool:
         """Whether absorption takes about as many moves as there are states."""
 
+    @property
+    def openness(self) -> float:
+        """For a blind walk on a binary cube, the share of its steps that are legal. Else 0."""
+
     def product(self, vector: Floats, transposed: bool = False) -> Floats:
         """W times the vector, or the transpose of W times it."""
 

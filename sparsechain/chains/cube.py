@@ -82,6 +82,14 @@ class CubeChain:
         return not self.edges.greedy
 
     @cached_property
+    def openness(self) -> float:
+        if not self.wanders:
+            return 0.0
+        present = self.edges.present
+        movers = np.bitwise_count(np.bitwise_or.reduce(present, axis=1)).sum()
+        return float(np.bitwise_count(present).sum() / max(1, movers * self.degree))
+
+    @cached_property
     def outflow(self) -> Floats:
         return self._gathered(self.edges.weights)
 

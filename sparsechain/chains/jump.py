@@ -28,6 +28,7 @@ class JumpChain:
     parses: Parses
     greedy: bool
     wanders = True
+    openness = 0.0
 
     @property
     def size(self) -> int:

@@ -17,10 +17,24 @@ from sparsechain.arrays import Array, Floats, Integers, Words
 from sparsechain.chains.parses import TILE_BITS, Parses
 from sparsechain.chains.sparse import SparseChain, places_among
 from sparsechain.jit import kernel
-from sparsechain.lanes import LANE_BITS, WIDTH, add_where, load, store, swap_bits
+from sparsechain.lanes import (
+    LANE_BITS,
+    WIDTH,
+    add_where,
+    keep,
+    load,
+    spread,
+    store,
+    swap,
+    swap_bits,
+    trailing_zeros,
+    unequal,
+)
 from sparsechain.machine import require_memory
 from sparsechain.space import Space
 from sparsechain.team import over_ranges, over_slices, parts_for
+
+BATCH = 4  # sentences, as `_add_batch` takes them
 
 
 @dataclass(frozen=True)
@@ -70,7 +84,8 @@ def flips_of(space: Space, frozen: int = 0) -> tuple[Integers, Integers, int]:
 def neighbour_edges(parses: Parses, greedy: bool) -> Edges:
     """Each edge weighs the sentences that its source misses and, if greedy, its end parses."""
     flips, shares, choices = flips_of(parses.system.space, parses.frozen)
-    counted = parses.reads & flips[:, None] != 0 if greedy else np.True_
+    reading = (parses.reads & flips[:, None] != 0) & greedy
+    counted = reading if greedy else np.True_
     largest = (shares * (counted * parses.weights).sum(axis=-1)).max()
     whole = largest < 2**16 and (parses.weights % 1 == 0).all()
     dtype = np.min_scalar_type(int(largest)) if whole else np.dtype(np.float64)
@@ -90,7 +105,8 @@ def neighbour_edges(parses: Parses, greedy: bool) -> Edges:
         parses.moving,
         parses.tiles,
         place_of,
-        parses.reads,
+        np.append(0, np.count_nonzero(reading, axis=1).cumsum()),
+        reading.nonzero()[1].copy(),
         (shares[:, None] * parses.weights).astype(dtype),
         np.empty(0, dtype) if greedy else parses.missed(parses.weights.astype(dtype)),
         flips,
@@ -107,15 +123,35 @@ def neighbour_edges(parses: Parses, greedy: bool) -> Edges:
 
 
 @kernel
-def _flip_tile(source: Words, row: int, flip: int, flipped: Words) -> None:
-    """The bitset of the states whose neighbour is in the source."""
-    across = flip >> 6 & (len(flipped) - 1)
-    for word in range(len(flipped)):
-        flipped[word] = source[row, np.uint64(word ^ across)]
-    for bit in range(6):
-        if flip >> bit & 1:
-            for word in range(len(flipped)):
-                flipped[word] = swap_bits(flipped[word], bit)
+def _flip_tile(source: Words, row: int, flip: int, flipped: Words, place: int) -> None:
+    """Copy a row's bitset to a place, as the bitset of the states whose neighbour is in it."""
+    words = source.shape[1]
+    across = flip >> 6 & words - 1
+    for word in range(words % WIDTH):
+        flipped[place, word] = source[row, word ^ across]
+    for start in range(0, words & -WIDTH, WIDTH):
+        block = load(source, row * words + (start ^ across & -WIDTH))
+        block = swap(block, 1) if across & 1 else block
+        block = swap(block, 2) if across & 2 else block
+        block = swap(block, 4) if across & 4 else block
+        store(flipped, place * words + start, swap(block, 8) if across & 8 else block)
+    low = np.uint64(flip & 63)
+    while low:
+        bit, low = trailing_zeros(low), low & low - np.uint64(1)
+        for word in range(words):
+            flipped[place, word] = swap_bits(flipped[place, word], bit)
+
+
+@kernel
+def _add_batch(gains: Words, amounts: Array, sums: Array) -> None:
+    """Add four amounts where their bitsets say, with one pass over the sums."""
+    first, second, third, fourth = amounts[0], amounts[1], amounts[2], amounts[3]
+    for word in range(gains.shape[1]):
+        bits = gains[0, word], gains[1, word], gains[2, word], gains[3, word]
+        add_where(sums, 64 * word, bits[0], first)
+        add_where(sums, 64 * word, bits[1], second)
+        add_where(sums, 64 * word, bits[2], third)
+        add_where(sums, 64 * word, bits[3], fourth)
 
 
 @kernel
@@ -128,7 +164,8 @@ def _assemble(
     moving: Words,
     tiles: Integers,
     place_of: Integers,
-    reads: Integers,
+    starts: Integers,
+    readers: Integers,
     amounts: Array,
     missed: Array,
     flips: Integers,
@@ -136,44 +173,47 @@ def _assemble(
     weights: Array,
     present: Words,
 ) -> None:
-    """`missed` is empty for a greedy learner, and else the weight that each position misses."""
+    """A flip's `readers`, from its place in `starts`, are the sentences that it can gain.
+
+    A learner that is not greedy has none, and `missed` is the weight that each position misses.
+    """
     words = legal.shape[1]
-    sums = np.empty(64 * words, weights.dtype)
-    allowed, gained, found = (
-        np.empty(words, np.uint64),
-        np.empty(words, np.uint64),
-        np.empty(words, np.uint64),
-    )
+    sums, batch = np.empty(64 * words, weights.dtype), np.empty(BATCH, weights.dtype)
+    allowed, gains = np.empty((1, words), np.uint64), np.empty((BATCH, words), np.uint64)
     for tile in range(begin, end):
         for index, flip in enumerate(flips):
-            sums[:] = 0
-            found[:] = 0
             other = place_of[tiles[tile] ^ flip >> TILE_BITS]
+            sums[:] = 0
+            allowed[:] = 0
             if other >= 0 and shares[index]:
-                _flip_tile(legal, other, flip, allowed)
-                for word in range(words):
-                    allowed[word] &= moving[tile, word]
+                _flip_tile(legal, other, flip, allowed, 0)
                 for place in range(len(sums) if len(missed) else 0):
-                    bit = allowed[place >> 6] & np.uint64(1) << np.uint64(place & 63)
-                    weight = missed[tile * len(sums) + place] * shares[index] * (bit != 0)
-                    sums[place] = weight
-                    found[place >> 6] |= bit * np.uint64(weight != 0)
-                for sentence in range(0 if len(missed) else len(reads)):
+                    sums[place] = missed[np.uint64(tile * len(sums) + place)] * shares[index]
+                waiting = 0
+                for sentence in readers[starts[index] : starts[index + 1]]:
                     own, theirs = bitset_of[tile, sentence], bitset_of[other, sentence]
-                    if theirs == 0 or reads[sentence] & flip == 0:
+                    if theirs == 0:
                         continue
-                    _flip_tile(bitsets, theirs, flip, gained)
+                    _flip_tile(bitsets, theirs, flip, gains, waiting)
+                    found = np.uint64(0)
                     for word in range(words):
-                        gained[word] &= allowed[word] & ~bitsets[own, word]
-                        found[word] |= gained[word]
-                    amount = amounts[index, sentence]
-                    for word in range(words):
-                        add_where(sums, 64 * word, gained[word], amount)
+                        gains[waiting, word] &= ~bitsets[own, word]
+                        found |= gains[waiting, word]
+                    batch[waiting] = amounts[index, sentence]
+                    if (waiting := waiting + (found != 0)) == BATCH:
+                        _add_batch(gains, batch, sums)
+                        waiting = 0
+                if waiting:
+                    batch[waiting:] = 0
+                    _add_batch(gains, batch, sums)
             for word in range(words):
-                present[tile * words + word, index] = found[word]
-            for vector in range(4 * words):
-                row = tile * 4 * words + vector
-                store(weights, (row * len(flips) + index) * WIDTH, load(sums, vector * WIDTH))
+                kept, positive = allowed[0, word] & moving[tile, word], np.uint64(0)
+                for part in range(4):
+                    shift, start = np.uint64(WIDTH * part), 64 * word + WIDTH * part
+                    vector = keep(load(sums, start), kept >> shift)
+                    positive |= unequal(vector, spread(0, sums)) << shift
+                    store(weights, (tile * len(sums) + start) * len(flips) + index * WIDTH, vector)
+                present[tile * words + word, index] = positive
 
 
 @kernel

@@ -26,6 +26,7 @@ class SparseChain:
     unit: float
     wanders: bool = False
     outer_ends: Array | None = None  # of a block: the ends as the whole chain numbers them
+    openness = 0.0
 
     @classmethod
     def of(cls, matrix: csr_array, unit: float) -> "SparseChain":

@@ -14,6 +14,7 @@ from sparsechain.solvers.certify import Bounded, Refinement
 from sparsechain.solvers.elimination import Band, Elimination
 from sparsechain.solvers.iteration import Iteration
 from sparsechain.solvers.pockets import Lingering
+from sparsechain.solvers.walk import corrector_for_walk
 
 SMALL = 128  # states, for which elimination is always the quickest
 MAX_ELIMINATION_COST = 5e10
@@ -123,6 +124,8 @@ class Solver:
         region, shift = self.region, self._shift
         if not self.direct and not region.is_thin:
             whole = region.chain, region.active
+            if shift is None and (walk := corrector_for_walk(*whole)):
+                yield Refinement(*whole, walk), None
             yield Refinement(*whole, Iteration(*whole, shift, region.lingering), shift), None
         if not region.has_block:
             return

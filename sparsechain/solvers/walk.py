@@ -1,0 +1,119 @@
+"""Corrections for a learner that steps to a random neighbour on a binary cube.
+
+A is then D times the cube's Laplacian, or nearly so. Sweeps alone need far longer than its inverse
+does, as the walk visits a large share of the states before it stops.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from sparsechain import scratch
+from sparsechain.arrays import Array, Floats, Mask
+from sparsechain.chains.base import Chain
+from sparsechain.jit import loose_kernel
+from sparsechain.solvers.certify import Corrector
+from sparsechain.solvers.hadamard import potential
+from sparsechain.solvers.iteration import Iteration
+from sparsechain.team import over_slices
+
+MOST_FIXED = 512  # states outside the region, for a direct solve
+LEAST_OPENNESS = 0.85
+
+
+def corrector_for_walk(chain: Chain, active: Mask) -> Corrector | None:
+    """None if the chain is not near enough to a walk on the whole cube."""
+    if chain.openness < LEAST_OPENNESS:
+        return None
+    fixed = np.count_nonzero(~active)
+    if chain.openness == 1 and fixed <= MOST_FIXED:
+        return _Direct(chain, active)
+    return _Preconditioned(chain, active) if 2 * fixed < chain.size else None
+
+
+class _Preconditioned(Iteration):
+    """Each sweep inverts the whole cube's Laplacian, as if every state were in the region."""
+
+    def __init__(self, chain: Chain, active: Mask) -> None:
+        super().__init__(chain, active)
+        self._searches, self._limit = 0, 100
+        self._moves = chain.size / (chain.product(1.0 * ~active) * self._inverse).sum()
+
+    def _sweep(self, vector: Array, source: Array | None = None) -> None:
+        defect = self._chain.product(vector)
+        if source is not None:
+            defect += source
+        over_slices(_defect, self._inverse, vector, defect)
+        over_slices(_add_within, self._active, potential(defect, self._moves), vector)
+
+
+class _Direct:
+    """The states outside the region are held at 0 by charges, found from a small dense system."""
+
+    def __init__(self, chain: Chain, active: Mask) -> None:
+        self._outflow, self._active, self._fixed = chain.outflow, active, np.flatnonzero(~active)
+
+    @cached_property
+    def _coupling(self) -> tuple[Floats, Array]:
+        """The factors of the equations for the charges and a constant. All sources add up to 0."""
+        fixed, point = self._fixed, scratch.filled(len(self._active), 0)
+        point[0] = 1
+        matrix = np.ones((len(fixed) + 1,) * 2)
+        matrix[:-1, :-1], matrix[-1, -1] = potential(point)[fixed[:, None] ^ fixed], 0
+        factors: tuple[Floats, Array] = linalg.lu_factor(matrix)
+        return factors
+
+    def _solve(self, source: Floats) -> Floats:
+        """Solve the Laplacian's equations, in place. The source is zero outside the region."""
+        fixed, total = self._fixed, source.sum()
+        if len(fixed) == 1:
+            source[fixed] = -total
+        else:
+            free = potential(scratch.filled(len(source), source))[fixed]
+            wanted = -np.append(free, total)
+            source[fixed] = linalg.lu_solve(self._coupling, wanted, check_finite=False)[:-1]
+        values = potential(source)
+        over_slices(_lower, values[fixed].mean(), self._active, values)
+        return values
+
+    def _per_outflow(self, vector: Floats) -> Floats:
+        shares = scratch.empty(len(vector))
+        over_slices(_divide, vector, self._outflow, self._active, shares)
+        return shares
+
+    def correct(
+        self, source: Floats, scale: Floats | None, reduction: float
+    ) -> tuple[Floats, float]:
+        return self._solve(self._per_outflow(source)), np.inf
+
+    def correct_transposed(self, source: Floats) -> tuple[Floats, float]:
+        return self._per_outflow(self._solve(source * self._active)), np.inf
+
+    def sharpen(self) -> bool:
+        return False
+
+
+@loose_kernel
+def _divide(vector: Floats, outflow: Floats, active: Mask, shares: Floats) -> None:
+    for state in range(len(shares)):
+        share = vector[state] / outflow[state]
+        shares[state] = share if active[state] else 0.0
+
+
+@loose_kernel
+def _lower(level: float, active: Mask, values: Floats) -> None:
+    for state in range(len(values)):
+        values[state] = values[state] - level if active[state] else 0.0
+
+
+@loose_kernel
+def _defect(inverse: Floats, vector: Floats, gathered: Floats) -> None:
+    for state in range(len(vector)):
+        gathered[state] = gathered[state] * inverse[state] - vector[state]
+
+
+@loose_kernel
+def _add_within(active: Mask, step: Floats, vector: Floats) -> None:
+    for state in range(len(vector)):
+        vector[state] = vector[state] + step[state] if active[state] else 0.0
