@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import mmap
+import sys
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 import numpy as np
@@ -40,23 +42,34 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
         return np.empty(shape, dtype)
     # Only powers of two recur, as the sizes of vectors over a cube.
     spare = _spare.get() if size <= MOST_BYTES and size.bit_count() == 1 else None
-    page = HUGE_PAGE if size >= 2 * HUGE_PAGE else PAGE
-    raw = spare[size].pop() if spare and spare[size] else _fresh(size, page + PAGE)
+    raw = spare[size].pop() if spare and spare[size] else _fresh(size)
     # Every view of the result keeps this one alive.
-    owner = np.frombuffer(raw.data, np.uint8, size, -raw.ctypes.data % page + next(_offsets))
+    owner = np.frombuffer(raw.data, np.uint8, size, next(_offsets))
     if spare is not None:
         weakref.finalize(owner, spare[size].append, raw).atexit = False
     return owner.view(dtype).reshape(shape)
 
 
-def _fresh(size: int, padding: int) -> Array:
-    """As many spare bytes of other sizes are given back first, so that spares add to no peak."""
+def _fresh(size: int) -> Array:
+    """Bytes that start a page, with one page to spare.
+
+    As many spare bytes of other sizes are given back first, so that spares add to no peak.
+    """
     wanted = size
     for other, arrays in (_spare.get() or {}).items():
         while arrays and wanted > 0 and size <= 4 * other <= 16 * size:
             del arrays[-1]
             wanted -= other
-    return np.empty(size + padding, np.uint8)
+    if size < HUGE_PAGE or sys.platform != "linux":
+        raw = np.empty(size + 2 * PAGE, np.uint8)
+        return raw[-raw.ctypes.data % PAGE :]
+    # Huge pages save address lookups, and only these bytes may use them, or the padding would fill.
+    pages = mmap.mmap(-1, size + HUGE_PAGE + PAGE, mmap.MAP_PRIVATE)
+    raw = np.frombuffer(pages, np.uint8)
+    first = -raw.ctypes.data % HUGE_PAGE
+    with suppress(OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE, first, size)
+    return raw[first:]
 
 
 def filled(size: int, value: float | Array, dtype: DTypeLike = np.float64) -> Array:

@@ -6,6 +6,8 @@ of the random draws defines the systems, so it must not change.
 
 import itertools
 import random
+import sys
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
@@ -131,11 +133,13 @@ FAMILIES = {
 
 def system(family: str, size: int, seed: int = 0) -> System:
     space = Space.binary(size)
-    rows = list(FAMILIES[family](size, random.Random(seed)))
-    masks, values = np.array([space.pattern(setting) for setting, _ in rows]).T
-    sentences = [sentence for _, sentence in rows]
+    patterns, sentences = array("q"), []
+    for setting, sentence in FAMILIES[family](size, random.Random(seed)):
+        patterns.extend(space.pattern(setting))
+        sentences.append(sys.intern(sentence))
+    masks, values = np.reshape(patterns, (-1, 2)).T
     name = f"{family}:{size},seed={seed}"
-    return System.from_rows(name, space, sentences, np.arange(len(rows)), masks, values)
+    return System.from_rows(name, space, sentences, np.arange(len(masks)), masks, values)
 
 
 def weights(family: str, size: int, seed: int = 0, skew: float = 1.0) -> dict[str, float]:

@@ -103,7 +103,7 @@ class CubeChain:
         misfits = over_slices(_shorten, weights.ravel(), short.ravel())
         return narrowed(weights, np.float32) if misfits else short
 
-    @cached_property
+    @property
     def rough_outflow(self) -> Floats:
         if self._single_weights.dtype != np.int16:
             return self.outflow

@@ -6,10 +6,10 @@ one instruction follows 64 edges.
 
 import numpy as np
 
-from sparsechain import subcubes
-from sparsechain.arrays import Array, Words
+from sparsechain import scratch, subcubes
+from sparsechain.arrays import Array, Integers, Words
 from sparsechain.jit import kernel
-from sparsechain.lanes import add_where, swap_bits, trailing_zeros
+from sparsechain.lanes import LOWER_HALVES, add_where, swap_bits, trailing_zeros
 
 UNSEEN = -1
 
@@ -24,16 +24,28 @@ def closure(present: Words, seeds: Words, forward: bool) -> Words:
 def components(present: Words) -> Array:
     """Label each state's component. One giant component is usual, and costs only two closures."""
     size = 64 * len(present)
-    moves = np.zeros(size, np.uint32)
-    _list_moves(present, moves)
+    moves = scratch.filled(size, 0, np.uint32)
+    _list_moves(present, _two_way(present), moves)
     seed = np.zeros(len(present), np.uint64)
     busiest = _busiest(moves)
     seed[busiest >> 6] = 1 << (busiest & 63)
     giant = closure(present, seed, forward=True) & closure(present, seed, forward=False)
-    labels = subcubes.unpack(giant, size).astype(np.int32)
+    labels = scratch.filled(size, subcubes.unpack(giant, size), np.int32)
     labels += UNSEEN
-    _tarjan(moves, labels, np.empty((3, size), np.int32))
+    _tarjan(moves, labels, *(scratch.empty(size, np.int32) for _ in range(3)))
     return labels
+
+
+@kernel
+def _two_way(present: Words) -> Integers:
+    """The bits that some edge sets. An edge across any other is on no cycle."""
+    setting = np.zeros(present.shape[1], np.uint64)
+    for word in range(len(present)):
+        for bit in range(6):
+            setting[bit] |= present[word, bit] & LOWER_HALVES[bit]
+        for bit in range(6, len(setting)):
+            setting[bit] |= present[word, bit] * np.uint64(~word >> bit - 6 & 1)
+    return np.flatnonzero(setting)
 
 
 def _busiest(moves: Array) -> int:
@@ -72,19 +84,18 @@ def _close(present: Words, found: Words, forward: bool) -> None:
 
 
 @kernel
-def _list_moves(present: Words, moves: Array) -> None:
+def _list_moves(present: Words, bits: Integers, moves: Array) -> None:
     for word in range(len(present)):
-        for bit in range(present.shape[1]):
+        for bit in bits:
             add_where(moves, 64 * word, present[word, bit], np.uint32(1 << bit))
 
 
 @kernel
-def _tarjan(moves: Array, labels: Array, stacks: Array) -> None:
+def _tarjan(moves: Array, labels: Array, path: Array, lowest: Array, waiting: Array) -> None:
     """Label the unseen states from 1 up, using up `moves`.
 
     While a state waits for its component, its label is -2 minus its place in `waiting`.
     """
-    path, lowest, waiting = stacks[0], stacks[1], stacks[2]
     count, waiters = 1, 0
     for root in range(len(labels)):
         if labels[root] != UNSEEN:

@@ -52,7 +52,7 @@ class JumpChain:
 
     @cached_property
     def _legal(self) -> Floats:
-        return subcubes.unpack(self.parses.legal.ravel(), self.size).astype(np.float64)
+        return scratch.filled(self.size, subcubes.unpack(self.parses.legal.ravel(), self.size))
 
     @cached_property
     def _missed(self) -> Floats:

@@ -13,8 +13,9 @@ import numpy as np
 
 from sparsechain import scratch, subcubes
 from sparsechain.arrays import Array, Floats, Integers, Mask, Words
+from sparsechain.chains.bit_products import Levels, sum_by_position, sum_by_sentence
 from sparsechain.jit import kernel
-from sparsechain.lanes import WIDTH, keep, load, spread, store, swap_bits, total
+from sparsechain.lanes import swap_bits
 from sparsechain.machine import require_memory
 from sparsechain.subcubes import LOW_WORDS
 from sparsechain.system import System
@@ -133,19 +134,24 @@ class Parses:
 
     def _sum_by_position(self, amounts: Array, among: Words, invert: np.uint64) -> Array:
         sums = scratch.empty(among.size * 64, amounts.dtype)
-        self._run(_spread, among, invert, amounts, sums)
+        self._run(sum_by_position, among, invert, amounts, sums)
         return sums
 
     def _sum_by_sentence(self, vector: Floats, among: Words, invert: np.uint64) -> Floats:
-        sums = np.empty((len(self.weights), len(self.tiles)))
-        self._run(_gather, among, invert, vector, sums)
+        sums = np.zeros((len(self.weights), len(self.tiles)))
+        self._run(sum_by_sentence, among, invert, vector, sums)
         # NumPy adds along a contiguous axis pairwise, so the tiles add few roundings.
         totals: Floats = sums.sum(axis=1)
         return totals
 
     def _run(self, kernel: Callable[..., None], *arguments: Array | np.uint64) -> None:
         parts = parts_for(64 * self.legal.size)
-        over_ranges(kernel, parts, len(self.tiles), self.bitsets, self.bitset_of, *arguments)
+        matrix = self.bitsets, self.bitset_of, *self._levels
+        over_ranges(kernel, parts, len(self.tiles), *matrix, *arguments)
+
+    @cached_property
+    def _levels(self) -> Levels:
+        return Levels.of(self.reads >> TILE_BITS, self.tiles)
 
 
 def _is_dense(system: System) -> bool:
@@ -231,61 +237,3 @@ def _intersect(bitsets: Words, bitset_of: Array, found: Words) -> None:
                 left |= found[tile, word]
             if not left:
                 break
-
-
-@kernel
-def _spread(
-    begin: int,
-    end: int,
-    bitsets: Words,
-    bitset_of: Array,
-    among: Words,
-    invert: np.uint64,
-    amounts: Array,
-    sums: Array,
-) -> None:
-    words = among.shape[1]
-    for tile in range(begin, end):
-        for word in range(words):
-            first = second = third = fourth = spread(0, sums)
-            for sentence in range(len(amounts)):
-                own = np.uint32(bitset_of[tile, sentence])
-                bits = (bitsets[own, word] ^ invert) & among[tile, word]
-                amount = spread(amounts[sentence], sums)
-                first = first + keep(amount, bits)
-                second = second + keep(amount, bits >> np.uint64(WIDTH))
-                third = third + keep(amount, bits >> np.uint64(2 * WIDTH))
-                fourth = fourth + keep(amount, bits >> np.uint64(3 * WIDTH))
-            start = 64 * (tile * words + word)
-            store(sums, start, first)
-            store(sums, start + WIDTH, second)
-            store(sums, start + 2 * WIDTH, third)
-            store(sums, start + 3 * WIDTH, fourth)
-
-
-@kernel
-def _gather(
-    begin: int,
-    end: int,
-    bitsets: Words,
-    bitset_of: Array,
-    among: Words,
-    invert: np.uint64,
-    vector: Floats,
-    sums: Floats,
-) -> None:
-    words = among.shape[1]
-    for tile in range(begin, end):
-        for sentence in range(len(sums)):
-            own = bitset_of[tile, sentence]
-            first = second = third = fourth = spread(0, vector)
-            for word in range(words if own or invert else 0):
-                bits = (bitsets[own, word] ^ invert) & among[tile, word]
-                start = 64 * (tile * words + word)
-                first = first + keep(load(vector, start), bits)
-                second = second + keep(load(vector, start + WIDTH), bits >> np.uint64(WIDTH))
-                third = third + keep(load(vector, start + 2 * WIDTH), bits >> np.uint64(2 * WIDTH))
-                fourth = fourth + keep(
-                    load(vector, start + 3 * WIDTH), bits >> np.uint64(3 * WIDTH)
-                )
-            sums[sentence, tile] = total((first + second) + (third + fourth))

@@ -13,7 +13,7 @@ from sparsechain.jit import kernel
 class Classes:
     labels: Array  # each state's strongly connected component
     sizes: Integers  # of the components
-    leaks: Floats  # the weight of each state's edges out of its component
+    leaks: Floats  # of the components: the least weight of a state's edges out of it
     transient: Mask
     trapped: Mask  # in a closed class outside the goal
     problem: Mask  # can reach a trap
@@ -30,17 +30,24 @@ def classify(chain: Chain, legal: Mask, goal: Mask) -> Classes:
     # A sum of positive weights is zero only if it is empty, so this reads the graph exactly.
     leaks = chain.escape(labels)
     sizes, transient = np.zeros(labels.max() + 1, np.int64), np.empty(chain.size, np.bool_)
-    _survey(labels, leaks, sizes, np.zeros(len(sizes), np.bool_), transient)
+    least = np.full(len(sizes), np.inf)
+    _survey(labels, leaks, sizes, least, np.zeros(len(sizes), np.bool_), transient)
     problem = hopeless = trapped = legal & ~transient & ~goal
     if trapped.any():
         problem, hopeless = chain.reaching(trapped), legal & ~chain.reaching(goal)
-    return Classes(labels, sizes, leaks, transient, trapped, problem, hopeless)
+    return Classes(labels, sizes, least, transient, trapped, problem, hopeless)
 
 
 @kernel
-def _survey(labels: Array, leaks: Floats, sizes: Integers, is_open: Mask, transient: Mask) -> None:
+def _survey(
+    labels: Array, leaks: Floats, sizes: Integers, least: Floats, is_open: Mask, transient: Mask
+) -> None:
     for state in range(len(labels)):
-        sizes[np.uint32(labels[state])] += 1
-        is_open[np.uint32(labels[state])] |= leaks[state] > 0
+        label = np.uint32(labels[state])
+        sizes[label] += 1
+        if leaks[state] < least[label]:
+            least[label] = leaks[state]
+        if leaks[state] > 0:
+            is_open[label] = True
     for state in range(len(labels)):
         transient[state] = is_open[np.uint32(labels[state])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,11 @@ from sparsechain.solvers.walk import corrector_for_walk
 SMALL = 128  # states, for which elimination is always the quickest
 MAX_ELIMINATION_COST = 5e10
 
-Method = tuple[Refinement, Integers | None]
+
+class Method(NamedTuple):
+    refinement: Refinement
+    states: Integers | None = None  # of the block that it solves on, if not the whole chain
+    direct: bool = False
 
 
 class Region:
@@ -74,9 +79,8 @@ class Solver:
     """Solves on a region, for A or for A minus a diagonal shift. Only the first is proved."""
 
     def __init__(self, region: Region, shift: Floats | None = None, direct: bool = False) -> None:
-        self.region, self._shift = region, shift
-        self.direct = direct or region.is_narrow
-        self._methods = self._ladder()
+        self.region, self.direct = region, direct or region.is_narrow
+        self._methods = _ladder(region, shift, self.direct)
         self._method: Method | None = None
 
     def solve(self, source: Floats, tolerance: float) -> Bounded:
@@ -105,7 +109,7 @@ class Solver:
         if not self.region.count:
             return Bounded(np.zeros(len(source)), 0.0)
         while method := self._method or next(self._methods, None):
-            refinement, states = method
+            refinement, states, self.direct = method
             with np.errstate(all="ignore"):
                 found = attempt(refinement, source if states is None else source[states], tolerance)
             self._method = method if found else None
@@ -120,22 +124,22 @@ class Solver:
             "too many orders of magnitude. Use less skewed weights or fewer parameters"
         )
 
-    def _ladder(self) -> Iterator[Method]:
-        region, shift = self.region, self._shift
-        if not self.direct and not region.is_thin:
-            whole = region.chain, region.active
-            if shift is None and (walk := corrector_for_walk(*whole)):
-                yield Refinement(*whole, walk), None
-            yield Refinement(*whole, Iteration(*whole, shift, region.lingering), shift), None
-        if not region.has_block:
-            return
-        states = region.states
-        shift = None if shift is None else shift[states]
-        block = region.block, np.ones(region.count, np.bool_)
-        # A block's residual has twice the precision, so it may succeed where the whole did not.
-        if not self.direct and (region.is_thin or not isinstance(region.chain, SparseChain)):
-            yield Refinement(*block, Iteration(*block, shift), shift), states
-        band = region.band
-        if region.is_narrow or (band.cost < MAX_ELIMINATION_COST and fits(16 * band.entries)):
-            self.direct = True
-            yield Refinement(*block, Elimination(band, shift), shift), states
+
+def _ladder(region: Region, shift: Floats | None, direct: bool) -> Iterator[Method]:
+    if not direct and not region.is_thin:
+        whole = region.chain, region.active
+        if shift is None and (walk := corrector_for_walk(*whole)):
+            yield Method(Refinement(*whole, walk))
+            del walk
+        yield Method(Refinement(*whole, Iteration(*whole, shift, region.lingering), shift))
+    if not region.has_block:
+        return
+    states = region.states
+    shift = None if shift is None else shift[states]
+    block = region.block, np.ones(region.count, np.bool_)
+    # A block's residual has twice the precision, so it may succeed where the whole did not.
+    if not direct and (region.is_thin or not isinstance(region.chain, SparseChain)):
+        yield Method(Refinement(*block, Iteration(*block, shift), shift), states)
+    band = region.band
+    if region.is_narrow or (band.cost < MAX_ELIMINATION_COST and fits(16 * band.entries)):
+        yield Method(Refinement(*block, Elimination(band, shift), shift), states, direct=True)

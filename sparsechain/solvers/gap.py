@@ -104,7 +104,7 @@ class _Search:
             ratios += term
         ratios /= times.square
         by_moments = self._least(ratios) * chain.unit * (1 - 4 * times.error)
-        return np.maximum(self._least(self._classes.leaks), by_moments)
+        return np.maximum(self._classes.leaks, by_moments)
 
     def _screen(self, components: Integers, rate: float) -> Floats:
         """Sweeps at this rate shrink a vector wherever the eigenvalue is well above it."""

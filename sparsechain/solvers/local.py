@@ -8,8 +8,9 @@ loose solve finds it. If that solve turns negative, it points at the slower mode
 import numpy as np
 
 from sparsechain import scratch
-from sparsechain.arrays import Array, Floats, Integers
+from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import ROUNDING, Chain, Residual
+from sparsechain.jit import kernel
 from sparsechain.solvers.driver import Region
 from sparsechain.solvers.elimination import Band, Elimination
 from sparsechain.solvers.iteration import Iteration, invert
@@ -46,8 +47,9 @@ def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | 
             return found
         if not vector.min() < 0:
             break
-        right = np.maximum(-vector, 0) / -vector.min()
+        right = scratch.filled(chain.size, np.maximum(vector / vector.min(), 0), np.float32)
         seed, _ = _slowest_pocket(chain, _largest(right, candidates))
+        del vector
     return None
 
 
@@ -94,15 +96,33 @@ def _floor(region: Region, rate: float) -> tuple[float, Floats]:
     # So near the eigenvalue the residual stalls at first, and single precision cannot move it.
     iteration.sharpen()
     iteration.patience = 200, 1e-2
-    vector, defect = scratch.filled(chain.size, 0), scratch.filled(chain.size, active)
+    vector = scratch.filled(chain.size, 0)
+    defect = scratch.filled(chain.size, active)
     for _ in range(MAX_PASSES):
         vector += iteration.correct(defect, vector, 1e-4)[0]
-        residual = Residual.zero(chain.size)
+        defect.fill(0)
+        residual = Residual(defect, scratch.filled(chain.size, 0))
         chain.subtract(vector, residual)
-        defect = (1 + residual.high + rate * vector) * active
-        if np.abs(defect).max() < 0.9:
+        largest, least = _shifted_defect(active, rate, vector, residual.noise, defect)
+        del residual
+        if largest < 0.9:
             break
-    if not (vector[active] > 0).all():
-        return 0.0, vector
-    least = np.min((-residual.high - residual.noise)[active] / vector[active])
-    return float(least) * (1 - 8 * ROUNDING), vector
+    return least * (1 - 8 * ROUNDING), vector
+
+
+@kernel
+def _shifted_defect(
+    active: Mask, rate: float, vector: Floats, noise: Floats, defect: Floats
+) -> tuple[float, float]:
+    """Turn -A x into 1 - (A - rate) x. Return its largest size, and a lower bound on (A x) / x.
+
+    The bound is 0 unless x is positive.
+    """
+    largest, least = 0.0, np.inf
+    for state in range(len(vector)):
+        if active[state]:
+            ratio = (-defect[state] - noise[state]) / vector[state]
+            least = min(least, ratio if vector[state] > 0 and ratio > 0 else 0.0)
+        defect[state] = 1 + defect[state] + rate * vector[state] if active[state] else 0.0
+        largest = max(largest, abs(defect[state]))
+    return largest, least

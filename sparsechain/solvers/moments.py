@@ -103,9 +103,12 @@ class Outcome:
 def chance_of(solver: Solver, certain: Mask, scale: float = 1.0) -> Bounded:
     """`scale` times the chance of reaching states outside the region, raised by the floor."""
     chain, active = solver.region.chain, solver.region.active
-    values = np.where(certain & ~active, scale, 0.0)
+    values = scratch.filled(chain.size, certain & ~active)
+    values *= scale
     # A product only adds, so a state with no edge to those gets exactly the floor.
-    found = solver.solve(chain.product(values) + FLOOR, BUDGET / 8)
+    source = chain.product(values)
+    source += FLOOR
+    found = solver.solve(source, BUDGET / 8)
     rounding = (chain.roundings + 3) * ROUNDING
     values += found.values
     return Bounded(values, found.error + rounding)
@@ -117,24 +120,42 @@ def outcome(solver: Solver, certain: Mask, absorption: Times) -> Outcome:
     `certain` marks the states from which nothing else can.
     """
     if not (solver.region.active & ~certain).any():
-        mean, square = (np.where(certain, m, np.nan) for m in (absorption.mean, absorption.square))
-        return Outcome(certain.astype(np.float64), Times(mean, square, absorption.error))
+        chance = scratch.filled(len(certain), certain)
+        mean, square = (
+            scratch.filled(len(certain), m) for m in (absorption.mean, absorption.square)
+        )
+        over_slices(_condition, 1.0, 0.0, certain, chance, mean, square)
+        return Outcome(chance, Times(mean, square, absorption.error))
     unit = solver.region.chain.unit
     longest = max(1.0, float(absorption.square.max()))
     scale = 2.0 ** np.floor(np.log2(1e285 / longest / max(unit, 1.0)))
     scaled = chance_of(solver, certain, scale)
     moments = _moments(solver, scaled.values, scaled.error)
-    chance = scaled.values / scale
     # The floor adds FLOOR / unit for each sentence before absorption, and as much to the moments.
-    trusted = scaled.values >= FLOOR / unit * longest / ROUNDING
-    lost = chance < SMALLEST_CHANCE
-    if (~trusted & ~lost).any():
+    trusted = FLOOR / unit * longest / ROUNDING
+    if over_slices(
+        _condition, scale, trusted, certain, scaled.values, moments.mean, moments.square
+    ):
         raise ComputeError(
             "the chances and times span more than double precision can hold: "
             "give the rarest sentences more weight, or none"
         )
-    chance[lost], chance[certain], scaled.values[lost] = 0.0, 1.0, np.nan
     error = moments.error + scaled.error + 64 * ROUNDING
-    mean, square = (np.divide(m, scaled.values, out=m) for m in (moments.mean, moments.square))
-    times = Times(mean, square, error)
-    return Outcome(np.minimum(chance, 1.0, out=chance), times)
+    return Outcome(scaled.values, Times(moments.mean, moments.square, error))
+
+
+@kernel
+def _condition(
+    scale: float, trusted: float, certain: Mask, chance: Floats, mean: Floats, square: Floats
+) -> int:
+    """Unscale the chances, and divide the moments by them. Count those too small to be trusted."""
+    doubtful = 0
+    for state in range(len(chance)):
+        scaled, unscaled = chance[state], chance[state] / scale
+        lost = unscaled < SMALLEST_CHANCE
+        doubtful += not (lost | (scaled >= trusted))
+        divisor = np.nan if lost else scaled
+        mean[state] /= divisor
+        square[state] /= divisor
+        chance[state] = 1.0 if certain[state] else 0.0 if lost else min(unscaled, 1.0)
+    return doubtful
