@@ -42,7 +42,8 @@ class Analysis:
         system = self.question.system
         parses = parses_of(system, self.heard, self.target)
         language = system.language(self.target)
-        return Goals(self.target, language, parses, np.intersect1d(language, self.heard.sentences))
+        own = language[np.isin(language, self.heard.sentences)]
+        return Goals(self.target, language, parses, own)
 
     @cached_property
     def model(self) -> Model:

@@ -74,10 +74,14 @@ def _fresh(size: int) -> Array:
 
 def filled(size: int, value: float | Array, dtype: DTypeLike = np.float64) -> Array:
     if 8 * size < LEAST_BYTES:
-        return np.full(size, value, dtype)
-    array = empty(size, dtype)
-    over_slices(_fill, value, array)
+        _fill(value, array := np.empty(size, dtype))
+    else:
+        over_slices(_fill, value, array := empty(size, dtype))
     return array
+
+
+def clear(array: Array) -> None:
+    over_slices(_fill, 0, array)
 
 
 def _fill(value: float | Array, array: Array) -> None:

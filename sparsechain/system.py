@@ -124,7 +124,7 @@ class System:
         if any(grammar & mask == value for mask, value in self.excluded):
             rows = rows[:0]
         owners = np.searchsorted(self.starts, rows, side="right") - 1
-        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        firsts = np.flatnonzero(owners != np.concatenate([[-1], owners[:-1]]))
         if self.frequencies is None:
             return owners[firsts], np.ones(len(firsts))
         return owners[firsts], np.add.reduceat(self.frequencies[rows], firsts)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsechain.arrays import Integers
+from sparsechain.arrays import Array, Integers
 from sparsechain.jit import kernel
 from sparsechain.lanes import give_way, observe
 
@@ -144,3 +144,7 @@ def over_slices(function: Callable[..., Any], *arguments: Any, merge: Any = np.a
 def caller_for(states: int) -> Callable[..., Any]:
     """`over_slices`, or a plain call where it would only add its own cost to an inner loop."""
     return over_slices if parts_for(states) > 1 else operator.call
+
+
+def largest(array: Array) -> np.float64:
+    return np.float64(over_slices(np.maximum.reduce, array, merge=np.maximum))

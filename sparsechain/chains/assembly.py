@@ -1,10 +1,12 @@
 """The two ways in which a learner can move, each as the kind of chain that suits it."""
 
+import numpy as np
+
 from sparsechain.chains.base import Chain
 from sparsechain.chains.cube import CubeChain
 from sparsechain.chains.jump import JumpChain
 from sparsechain.chains.neighbours import neighbour_edges
-from sparsechain.chains.parses import Parses
+from sparsechain.chains.parses import Parses, renumber
 
 # Below this, the chain is solved by elimination and the cube's kernels need not be compiled.
 LEAST_CUBE_BITS = 8
@@ -14,8 +16,20 @@ def neighbour_chain(parses: Parses, greedy: bool) -> Chain:
     """The learner changes one parameter."""
     edges, space = neighbour_edges(parses, greedy), parses.system.space
     if space.is_binary and space.bits >= LEAST_CUBE_BITS and parses.dense:
-        return CubeChain(edges)
+        return CubeChain(edges, _idle_bits(parses) if greedy else 0)
     return edges.block(parses.places)
+
+
+def _idle_bits(parses: Parses) -> int:
+    """The highest bits that matter to no sentence, while the others still make a cube."""
+    bits, read = parses.system.space.bits, int(np.bitwise_or.reduce(parses.reads))
+    masks = parses.legal.ravel(), parses.moving.ravel()
+    idle = [
+        1 << bit
+        for bit in reversed(range(bits))
+        if not read >> bit & 1 and all((renumber(m, 1 << bit) == m).all() for m in masks)
+    ]
+    return sum(idle[: bits - LEAST_CUBE_BITS])
 
 
 def jump_chain(parses: Parses, greedy: bool) -> Chain:

@@ -17,6 +17,7 @@ from sparsechain import scratch
 from sparsechain.arrays import Array, Floats, Integers, Mask
 
 if TYPE_CHECKING:
+    from sparsechain.chains.copies import Copies
     from sparsechain.chains.sparse import SparseChain
 
 ROUNDING = 2.0**-53
@@ -85,6 +86,10 @@ class Chain(Protocol):
     @property
     def openness(self) -> float:
         """For a blind walk on a binary cube, the share of its steps that are legal. Else 0."""
+
+    @property
+    def copies(self) -> "Copies | None":
+        """The equal parts of the chain, if it is known to have several."""
 
     def product(self, vector: Floats, transposed: bool = False) -> Floats:
         """W times the vector, or the transpose of W times it."""

@@ -19,13 +19,16 @@ class Levels(NamedTuple):
     changes: Integers  # the highest level that changes before each tile, and after the last
 
     @classmethod
-    def of(cls, reads: Integers, tiles: Integers) -> "Levels":
-        """`reads` holds the bits of a tile's number on which each sentence depends."""
-        top = int(tiles[-1]).bit_length()
+    def of(cls, reads: Integers, tiles: Integers, longest: int) -> "Levels":
+        """`reads` holds the bits of a tile's number on which each sentence depends.
+
+        No run has more than `longest` tiles.
+        """
+        top = min(int(tiles[-1]), longest - 1).bit_length()
         marks = reads | 1 << top
         levels = np.bitwise_count((marks & -marks) - 1)
         starts = np.append(0, np.bincount(levels, minlength=top + 1).cumsum())
-        changes = np.frexp(tiles[1:] ^ tiles[:-1])[1] - 1
+        changes = np.minimum(np.frexp(tiles[1:] ^ tiles[:-1])[1] - 1, top)
         return cls(np.argsort(levels, kind="stable"), starts, np.hstack([top, changes, top]))
 
 

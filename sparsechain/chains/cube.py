@@ -15,6 +15,7 @@ from sparsechain import scratch, subcubes, team
 from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains import cube_graph
 from sparsechain.chains.base import ROUNDING, UNDERFLOW, Residual, subtract_flows
+from sparsechain.chains.copies import Copies, settings_of
 from sparsechain.chains.neighbours import Edges, narrowed
 from sparsechain.chains.sparse import SparseChain
 from sparsechain.jit import kernel
@@ -56,6 +57,7 @@ class CubeChain:
     """Illegal grammars are states without edges."""
 
     edges: Edges
+    idle: int = 0  # bits that no edge crosses, and on which no weight depends
 
     @cached_property
     def size(self) -> int:
@@ -88,6 +90,14 @@ class CubeChain:
         present = self.edges.present
         movers = np.bitwise_count(np.bitwise_or.reduce(present, axis=1)).sum()
         return float(np.bitwise_count(present).sum() / max(1, movers * self.degree))
+
+    @property
+    def copies(self) -> Copies | None:
+        if not self.idle:
+            return None
+        states = settings_of(self.size - 1 & ~self.idle)
+        edges = self.edges.subcube(states, np.flatnonzero(self.edges.flips & self.idle == 0))
+        return Copies(CubeChain(edges), states, settings_of(self.idle))
 
     @cached_property
     def outflow(self) -> Floats:

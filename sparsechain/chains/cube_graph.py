@@ -48,12 +48,17 @@ def _two_way(present: Words) -> Integers:
     return np.flatnonzero(setting)
 
 
+@kernel
 def _busiest(moves: Array) -> int:
     """Among a sample of states, the one with most edges that can be walked straight back."""
-    states = np.arange(0, len(moves), len(moves) >> 8 | 1)
-    flips = 1 << np.arange(len(moves).bit_length() - 1)
-    two_way = moves[states, None] & moves[states[:, None] ^ flips] & flips
-    return int(states[np.count_nonzero(two_way, axis=1).argmax()])
+    busiest = most = 0
+    for state in range(0, len(moves), len(moves) >> 8 | 1):
+        count = 0
+        for bit in range(trailing_zeros(len(moves))):
+            count += (moves[state] & moves[state ^ 1 << bit]) >> bit & 1
+        if count > most:
+            busiest, most = state, count
+    return busiest
 
 
 @kernel

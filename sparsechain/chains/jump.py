@@ -29,6 +29,7 @@ class JumpChain:
     greedy: bool
     wanders = True
     openness = 0.0
+    copies = None
 
     @property
     def size(self) -> int:

@@ -7,7 +7,7 @@ gain it from their neighbour, and a positional population count adds its weight 
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -61,6 +61,15 @@ class Edges:
         ends = places_among(positions, WIDTH * len(self.weights))[outer]
         return SparseChain(starts, ends, weights, self.unit, not self.greedy, outer)
 
+    def subcube(self, positions: Integers, bits: Integers) -> "Edges":
+        """Of a whole binary cube: the edges across these bits, among the positions they span."""
+        weights = scratch.empty((len(positions) // WIDTH, len(bits), WIDTH), self.weights.dtype)
+        present = np.zeros((len(positions) // 64, len(bits)), np.uint64)
+        _pick(self.weights, positions, bits, weights, present)
+        tiles = np.arange(max(1, len(positions) >> TILE_BITS))
+        flips = self.flips[: len(bits)]
+        return Edges(flips, tiles, tiles, weights, present, self.unit, self.greedy)
+
 
 def narrowed(weights: Array, dtype: DTypeLike) -> Array:
     narrow = scratch.empty(weights.shape, dtype)
@@ -68,6 +77,7 @@ def narrowed(weights: Array, dtype: DTypeLike) -> Array:
     return narrow
 
 
+@lru_cache(8)
 def flips_of(space: Space, frozen: int = 0) -> tuple[Integers, Integers, int]:
     """The flips, lowest first, and the chance of trying each as numerators and a denominator."""
     common = math.lcm(*(radix - 1 for radix in space.radices))
@@ -85,6 +95,7 @@ def neighbour_edges(parses: Parses, greedy: bool) -> Edges:
     """Each edge weighs the sentences that its source misses and, if greedy, its end parses."""
     flips, shares, choices = flips_of(parses.system.space, parses.frozen)
     reading = (parses.reads & flips[:, None] != 0) & greedy
+    pairs = np.flatnonzero(reading)
     counted = reading if greedy else np.True_
     largest = (shares * (counted * parses.weights).sum(axis=-1)).max()
     whole = largest < 2**16 and (parses.weights % 1 == 0).all()
@@ -105,8 +116,8 @@ def neighbour_edges(parses: Parses, greedy: bool) -> Edges:
         parses.moving,
         parses.tiles,
         place_of,
-        np.append(0, np.count_nonzero(reading, axis=1).cumsum()),
-        reading.nonzero()[1].copy(),
+        np.searchsorted(pairs, np.arange(len(flips) + 1) * len(parses.reads)),
+        pairs % len(parses.reads),
         (shares[:, None] * parses.weights).astype(dtype),
         np.empty(0, dtype) if greedy else parses.missed(parses.weights.astype(dtype)),
         flips,
@@ -237,3 +248,18 @@ def _list_edges(
             count += weight != 0
         starts[row + 1] = count
     return count
+
+
+@kernel
+def _pick(
+    whole: Array, positions: Integers, bits: Integers, weights: Array, present: Words
+) -> None:
+    for row in range(len(weights)):
+        for lane in range(WIDTH):
+            position = np.uint64(positions[WIDTH * row + lane])
+            own = whole[position >> np.uint64(LANE_BITS), :, position & np.uint64(WIDTH - 1)]
+            for index in range(len(bits)):
+                weights[row, index, lane] = own[np.uint64(bits[index])]
+        for index in range(len(bits)):
+            positive = unequal(load(weights, (row * len(bits) + index) * WIDTH), spread(0, weights))
+            present[row >> 2, index] |= positive << np.uint64(WIDTH * (row & 3))

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsechain import scratch, subcubes
+from sparsechain import scratch, subcubes, team
 from sparsechain.arrays import Array, Floats, Integers, Mask, Words
 from sparsechain.chains.bit_products import Levels, sum_by_position, sum_by_sentence
 from sparsechain.jit import kernel
@@ -151,7 +151,8 @@ class Parses:
 
     @cached_property
     def _levels(self) -> Levels:
-        return Levels.of(self.reads >> TILE_BITS, self.tiles)
+        # A run within one thread's stretch is added up in the same order by any number of threads.
+        return Levels.of(self.reads >> TILE_BITS, self.tiles, team.LEAST_STATES >> TILE_BITS)
 
 
 def _is_dense(system: System) -> bool:

@@ -27,6 +27,7 @@ class SparseChain:
     wanders: bool = False
     outer_ends: Array | None = None  # of a block: the ends as the whole chain numbers them
     openness = 0.0
+    copies = None
 
     @classmethod
     def of(cls, matrix: csr_array, unit: float) -> "SparseChain":

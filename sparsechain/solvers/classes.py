@@ -6,15 +6,39 @@ import numpy as np
 
 from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import Chain
+from sparsechain.chains.copies import Copies
 from sparsechain.jit import kernel
+from sparsechain.team import largest
 
 
 @dataclass(frozen=True)
-class Classes:
+class Components:
     labels: Array  # each state's strongly connected component
-    sizes: Integers  # of the components
-    leaks: Floats  # of the components: the least weight of a state's edges out of it
-    transient: Mask
+    sizes: Integers
+    leaks: Floats  # the least weight of a state's edges out of each component
+    transient: Mask  # the states of the components that have such an edge
+
+    @classmethod
+    def of(cls, chain: Chain) -> "Components":
+        labels = chain.components()
+        sizes, transient = (
+            np.zeros(int(largest(labels)) + 1, np.int64),
+            np.empty(chain.size, np.bool_),
+        )
+        leaks, is_open = np.full(len(sizes), np.inf), np.zeros(len(sizes), np.bool_)
+        # A sum of positive weights is zero only if it is empty, so this reads the graph exactly.
+        _survey(labels, chain.escape(labels), sizes, leaks, is_open, transient)
+        return cls(labels, sizes, leaks, transient)
+
+    def repeated(self, copies: Copies) -> "Components":
+        """Those of the whole chain, if these belong to its first copy."""
+        sizes, leaks = (np.tile(each, len(copies.offsets)) for each in (self.sizes, self.leaks))
+        labels = copies.spread(self.labels, len(self.sizes))
+        return Components(labels, sizes, leaks, copies.spread(self.transient))
+
+
+@dataclass(frozen=True)
+class Classes(Components):
     trapped: Mask  # in a closed class outside the goal
     problem: Mask  # can reach a trap
     hopeless: Mask  # cannot reach the goal
@@ -24,18 +48,12 @@ class Classes:
         return len(np.unique(self.labels[self.trapped]))
 
 
-def classify(chain: Chain, legal: Mask, goal: Mask) -> Classes:
+def classify(chain: Chain, components: Components, legal: Mask, goal: Mask) -> Classes:
     """No edge may leave the goal. States that are not legal have no edges, and no class."""
-    labels = chain.components()
-    # A sum of positive weights is zero only if it is empty, so this reads the graph exactly.
-    leaks = chain.escape(labels)
-    sizes, transient = np.zeros(labels.max() + 1, np.int64), np.empty(chain.size, np.bool_)
-    least = np.full(len(sizes), np.inf)
-    _survey(labels, leaks, sizes, least, np.zeros(len(sizes), np.bool_), transient)
-    problem = hopeless = trapped = legal & ~transient & ~goal
+    problem = hopeless = trapped = legal & ~components.transient & ~goal
     if trapped.any():
         problem, hopeless = chain.reaching(trapped), legal & ~chain.reaching(goal)
-    return Classes(labels, sizes, least, transient, trapped, problem, hopeless)
+    return Classes(**vars(components), trapped=trapped, problem=problem, hopeless=hopeless)
 
 
 @kernel

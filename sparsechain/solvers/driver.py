@@ -10,12 +10,15 @@ from sparsechain.arrays import Floats, Integers, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.chains.sparse import SparseChain
 from sparsechain.errors import ComputeError
+from sparsechain.jit import kernel
+from sparsechain.lanes import ordered, unordered
 from sparsechain.machine import fits
 from sparsechain.solvers.certify import Bounded, Refinement
 from sparsechain.solvers.elimination import Band, Elimination
 from sparsechain.solvers.iteration import Iteration
 from sparsechain.solvers.pockets import Lingering
 from sparsechain.solvers.walk import corrector_for_walk
+from sparsechain.team import over_slices
 
 SMALL = 128  # states, for which elimination is always the quickest
 MAX_ELIMINATION_COST = 5e10
@@ -28,12 +31,19 @@ class Method(NamedTuple):
 
 
 class Region:
-    """Transient states of a chain, with the structure that solves on them can share."""
+    """Transient states of a chain, with the structure that solves on them can share.
+
+    `labels`, if known, number the components of its states so that no edge leads to a higher one.
+    """
 
     def __init__(
-        self, chain: Chain, active: Mask | None = None, lingering: Lingering | None = None
+        self,
+        chain: Chain,
+        active: Mask | None = None,
+        lingering: Lingering | None = None,
+        labels: Integers | None = None,
     ) -> None:
-        self.chain, self.lingering = chain, lingering or Lingering()
+        self.chain, self.lingering, self._labels = chain, lingering or Lingering(), labels
         self.active = np.ones(chain.size, np.bool_) if active is None else active
         self.count = int(np.count_nonzero(self.active))
         self.edges = self.count * min(self.count, chain.degree)
@@ -45,15 +55,17 @@ class Region:
     @cached_property
     def slowest(self) -> float:
         """The least outflow."""
-        return float(np.min(self.chain.outflow, where=self.active, initial=np.inf))
+        return float(over_slices(_least_among, self.active, self.chain.outflow, merge=np.minimum))
 
     @cached_property
     def block(self) -> SparseChain:
+        if isinstance(self.chain, SparseChain) and self.count == self.chain.size:
+            return self.chain
         return self.chain.block(self.states)
 
     @cached_property
     def band(self) -> Band:
-        return Band.of(self.block)
+        return Band.of(self.block, self._labels)
 
     @property
     def is_small(self) -> bool:
@@ -143,3 +155,12 @@ def _ladder(region: Region, shift: Floats | None, direct: bool) -> Iterator[Meth
     band = region.band
     if region.is_narrow or (band.cost < MAX_ELIMINATION_COST and fits(16 * band.entries)):
         yield Method(Refinement(*block, Elimination(band, shift), shift), states, direct=True)
+
+
+@kernel
+def _least_among(active: Mask, values: Floats) -> float:
+    least = infinity = ordered(np.inf, 1.0)
+    for state in range(len(values)):
+        key = ordered(values[state], 1.0)
+        least = min(least, key if active[state] else infinity)
+    return unordered(least)

@@ -21,7 +21,7 @@ from sparsechain.jit import kernel
 from sparsechain.lanes import two_sum
 
 SMALLEST = float(np.finfo(np.float64).tiny)
-SMALL_BAND = 32
+SMALL_BAND = 64
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,13 @@ class Band:
     last: Integers
 
     @classmethod
-    def of(cls, chain: SparseChain) -> "Band":
-        labels = chain.components()
-        if (np.append(labels, 0)[chain.ends] > labels[chain.sources]).any():
-            # SciPy numbers components downstream first, but does not promise to.
-            labels = np.zeros_like(labels)
+    def of(cls, chain: SparseChain, labels: Array | None = None) -> "Band":
+        """The components may be given, numbered so that no edge leads to a higher one."""
+        if labels is None:
+            labels = chain.components()
+            if (np.append(labels, 0)[chain.ends] > labels[chain.sources]).any():
+                # SciPy numbers components downstream first, but does not promise to.
+                labels = np.zeros_like(labels)
         sizes, order = np.bincount(labels), np.arange(chain.size)
         if sizes.max() > SMALL_BAND:
             order = csgraph.reverse_cuthill_mckee(chain.separated(labels).matrix).astype(np.int64)

@@ -15,7 +15,7 @@ from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import ROUNDING, Chain, Residual
 from sparsechain.jit import kernel
 from sparsechain.solvers.classes import Classes
-from sparsechain.solvers.driver import Region
+from sparsechain.solvers.driver import SMALL, Region
 from sparsechain.solvers.iteration import invert
 from sparsechain.solvers.local import enclose_local
 from sparsechain.solvers.moments import Times
@@ -26,6 +26,7 @@ from sparsechain.team import over_slices
 
 SMALL_COMPONENT = 32
 SCREENING_SWEEPS = 10
+LONG_STAY = 1e6  # steps
 NOTHING = Enclosure(np.inf, np.inf, np.inf)
 
 
@@ -59,6 +60,9 @@ class _Search:
         (waiting,) = np.nonzero((sizes > 1) & (slowest < np.inf))
         if not len(waiting):
             return found
+        if len(waiting) == 1 and slowest[waiting[0]] == found.high and sizes[waiting[0]] > SMALL:
+            # No floor could rule out the component of the slowest state.
+            return found.least(self._solve_large(self._members(waiting), found.high))
         floors = self._first_floors()
         waiting = waiting[floors[waiting] < found.high]
         waiting = waiting[np.lexsort((slowest[waiting], floors[waiting]))]
@@ -99,11 +103,8 @@ class _Search:
     def _first_floors(self) -> Floats:
         times, chain = self._times, self._chain
         ratios = chain.escape(self._labels, times.square)
-        ratios *= 1 / chain.unit
-        for term in (times.mean, -1, times.mean):
-            ratios += term
-        ratios /= times.square
-        by_moments = self._least(ratios) * chain.unit * (1 - 4 * times.error)
+        over_slices(_rate_of_square, chain.unit, times.mean, times.square, ratios)
+        by_moments = self._least(ratios) * (1 - 4 * times.error)
         return np.maximum(self._classes.leaks, by_moments)
 
     def _screen(self, components: Integers, rate: float) -> Floats:
@@ -126,15 +127,19 @@ class _Search:
         states = np.flatnonzero(members)
         states = states[np.argsort(self._labels[states], kind="stable")]
         labels = self._labels[states]
-        block = self._chain.block(states).separated(labels)
-        starts = np.flatnonzero(np.diff(labels, prepend=-1))
-        return inverse_iteration(Region(block), ceiling, starts=starts)
+        begins = labels != np.concatenate([[-1], labels[:-1]])
+        region = Region(self._chain.block(states).separated(labels), labels=begins.cumsum() - 1)
+        return inverse_iteration(region, ceiling, starts=np.flatnonzero(begins))
 
     def _solve_large(self, members: Mask, ceiling: float) -> Enclosure:
-        region, times = Region(self._chain, members, self._lingering), self._times.square
-        last = region.states[times[region.states].argmax()]
+        region, times = Region(self._chain, members, self._lingering), scratch.empty(len(members))
+        over_slices(np.multiply, self._times.square, members, times)
+        last = times.argmax()
         # One slow pocket makes the longest time nearly exponential, and this ratio nearly 2.
-        local = times[last] > 1.3 * self._times.mean[last] ** 2 and region.count > 1000
+        local = times[last] > 1.3 * self._times.mean[last] ** 2
+        # Newton's method is quicker on a few thousand states, unless they are stiff.
+        stiff = self._times.mean[last] > LONG_STAY
+        local &= region.count > (1000 if stiff else 5000)
         if region.is_thin or 8 * region.count <= min(self._chain.size, 4096):
             # Parameters that the input never tests make many copies of one component.
             block = region.block
@@ -142,7 +147,10 @@ class _Search:
             if content in self._solved:
                 return NOTHING
             self._solved.add(content)
-            region, times = Region(block), times[region.states]
+            region, times = (
+                Region(block, labels=np.zeros(block.size, np.int64)),
+                times[region.states],
+            )
         # A chain that wanders has one slow mode, and its moments nearly are that mode.
         if not (region.chain.wanders or region.is_narrow):
             if local and (found := enclose_local(region, times, ceiling)):
@@ -174,3 +182,10 @@ def _rate_below(
 def _look_up(chosen: Mask, labels: Array, members: Mask) -> None:
     for state in range(len(labels)):
         members[state] = chosen[np.uint32(labels[state])]
+
+
+@kernel
+def _rate_of_square(unit: float, mean: Floats, square: Floats, escape: Floats) -> None:
+    """Turn the second moment's flow out of each state's component into its (A x) / x."""
+    for state in range(len(mean)):
+        escape[state] = (escape[state] / unit + (2 * mean[state] - 1)) / square[state] * unit

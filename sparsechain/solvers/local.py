@@ -26,9 +26,10 @@ MAX_PASSES = 6
 
 
 def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | None:
+    """The `times` are zero outside the region."""
     chain, high, tried = region.chain, np.inf, np.inf
     candidates = min(CANDIDATES, region.count // 16)
-    seed, rate = _slowest_pocket(chain, _largest(times * region.active, candidates))
+    seed, rate = _slowest_pocket(chain, _largest(times, candidates))
     right: Array | None = None
     for _ in range(MAX_ROUNDS):
         if rate < 1.2 * ceiling:
@@ -100,7 +101,7 @@ def _floor(region: Region, rate: float) -> tuple[float, Floats]:
     defect = scratch.filled(chain.size, active)
     for _ in range(MAX_PASSES):
         vector += iteration.correct(defect, vector, 1e-4)[0]
-        defect.fill(0)
+        scratch.clear(defect)
         residual = Residual(defect, scratch.filled(chain.size, 0))
         chain.subtract(vector, residual)
         largest, least = _shifted_defect(active, rate, vector, residual.noise, defect)

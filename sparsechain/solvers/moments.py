@@ -17,7 +17,7 @@ from sparsechain.jit import kernel
 from sparsechain.lanes import ordered, unordered
 from sparsechain.solvers.certify import Bounded
 from sparsechain.solvers.driver import Solver
-from sparsechain.team import over_slices
+from sparsechain.team import largest, over_slices
 
 ERROR_BOUND = 1e-9
 # What the solves may use of that. A second moment gathers its own solve's error, twice that of the
@@ -127,7 +127,7 @@ def outcome(solver: Solver, certain: Mask, absorption: Times) -> Outcome:
         over_slices(_condition, 1.0, 0.0, certain, chance, mean, square)
         return Outcome(chance, Times(mean, square, absorption.error))
     unit = solver.region.chain.unit
-    longest = max(1.0, float(absorption.square.max()))
+    longest = max(1.0, float(largest(absorption.square)))
     scale = 2.0 ** np.floor(np.log2(1e285 / longest / max(unit, 1.0)))
     scaled = chance_of(solver, certain, scale)
     moments = _moments(solver, scaled.values, scaled.error)

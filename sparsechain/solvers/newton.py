@@ -16,7 +16,7 @@ from sparsechain.solvers.driver import Region
 from sparsechain.solvers.iteration import invert
 from sparsechain.solvers.krylov import Bicgstab
 from sparsechain.solvers.perron import WIDTH, Enclosure
-from sparsechain.team import caller_for, over_slices
+from sparsechain.team import caller_for, largest, over_slices
 
 WARM_UP = 7  # sweeps in each direction
 MAX_STEPS = 12
@@ -39,9 +39,11 @@ class Newton:
         self._move_to(0.0)
 
     def enclose(self, times: Floats, ceiling: float, width: float = WIDTH) -> Enclosure | None:
-        """The search starts from the states with the least outflow, and the longest `times`."""
-        longest = float(np.multiply(times, self._active, out=self._vector).max())
-        over_slices(_seed, self._inverse, self._slowest, times, 1 / longest, self._left)
+        """The search starts from the states with the least outflow, and the longest `times`.
+
+        Those are zero outside the region.
+        """
+        over_slices(_seed, self._inverse, self._slowest, times, 1 / largest(times), self._left)
         for _ in range(MAX_STARTS):
             self._warm_up()
             overshoots = 0
@@ -82,8 +84,8 @@ class Newton:
                 # This is the two-sided Rayleigh quotient.
                 self._move_by(float((before - _dot(left, right)) / _dot(stay, right)), 0.2)
             chain.sweep(right, None, self._inverse)
-            over_slices(_rescale, 1 / left.max(), 1 / right.max(), self._active, left, right)
-        self._vector[:] = right
+            over_slices(_rescale, 1 / largest(left), 1 / largest(right), self._active, left, right)
+        over_slices(np.copyto, self._vector, right)
 
     def _check(self) -> Enclosure:
         residual = Residual.zero(self._chain.size)
@@ -106,7 +108,7 @@ class Newton:
         chain, krylov, left, drift = self._chain, self._krylov, self._left, self._drift
         # `drift` is how a sweep answers a change of rate, and `left` reads that change off a step.
         for swept, source in ((drift, self._right), (krylov.residual, krylov.weight)):
-            swept.fill(0)
+            scratch.clear(swept)
             chain.sweep(swept, source, self._inverse)
         overlap, call = _dot(left, drift), caller_for(chain.size)
         error = np.sqrt(

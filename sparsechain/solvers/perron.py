@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsechain.arrays import Floats, Integers
+from sparsechain import scratch
+from sparsechain.arrays import Floats, Integers, Mask
 from sparsechain.errors import ComputeError
+from sparsechain.jit import kernel
+from sparsechain.lanes import ordered, unordered
 from sparsechain.solvers.driver import Region, Solver
 
 WIDTH = 8e-7  # of an enclosure, relative; the promise is 1e-6
@@ -37,27 +40,25 @@ def inverse_iteration(
 
     With `starts`, the region is many small components that begin there and share no edge.
     """
+    size = region.chain.size
     exact = Solver(region, direct=starts is not None)
-    starts = np.zeros(1, np.int64) if starts is None else starts
-    states, sizes = region.states, np.diff(starts, append=region.count)
-    vector = region.active * (1.0 if guess is None else guess / guess[states].max())
-    shift, shifts = np.zeros(region.chain.size), np.zeros(len(starts))
+    bounds = np.append(0 if starts is None else starts, size)
+    sizes, vector = np.diff(bounds), scratch.filled(size, region.active)
+    shifts = np.zeros(len(sizes))
+    if guess is not None:
+        _follow(region.active, bounds, guess, vector)
 
     def step(solver: Solver, tolerance: float) -> tuple[Floats, Floats]:
         image, error = solver.solve(vector, tolerance)
-        ratios, image = vector[states] / image[states], image[states]
-        image /= np.repeat(np.maximum.reduceat(image, starts), sizes)
-        vector[states] = np.maximum(image, 1e-280)
-        error += 1e-15
-        lows, highs = np.minimum.reduceat(ratios, starts), np.maximum.reduceat(ratios, starts)
-        return lows * (1 - error), highs * (1 + error)
+        lows, highs = _follow(region.active, bounds, image, vector)
+        return lows * (1 - error - 1e-15), highs * (1 + error + 1e-15)
 
     solver, width = exact, np.inf
     for _ in range(MAX_STEPS):
         if solver is exact:
             lows, highs = step(exact, WIDTH / 10)
         else:
-            lows, highs = (shifts + bounds for bounds in step(solver, 1e-3))
+            lows, highs = (shifts + rates for rates in step(solver, 1e-3))
         found = Enclosure(lows.min(), (lows + highs).min() / 2, highs.min())
         if solver is exact and found.settles(ceiling):
             return found
@@ -73,9 +74,27 @@ def inverse_iteration(
         # The margin keeps the shifted matrix far enough from singular for its solver.
         margin = 1e-9 if exact.direct else min(1e-4, max(width, WIDTH / 10))
         shifts = np.maximum(shifts, lows * (1 - margin))
-        shift[states] = np.repeat(shifts, sizes)
-        solver = Solver(region, shift, exact.direct)
+        solver = Solver(region, shifts.repeat(sizes), exact.direct)
     raise ComputeError(
         f"the gap of {region.count:,} states could not be enclosed, as its eigenvector spans too "
         "many orders of magnitude. Use less skewed weights or fewer parameters"
     )
+
+
+@kernel
+def _follow(active: Mask, bounds: Integers, image: Floats, vector: Floats) -> tuple[Floats, Floats]:
+    """Give each component's range of vector / image, and then make the vector the scaled image."""
+    lows, highs = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
+    for component in range(len(lows)):
+        states = range(np.uint64(bounds[component]), np.uint64(bounds[component + 1]))
+        low = infinity = ordered(np.inf, 1.0)
+        high = peak = np.int64(0)
+        for state in states:
+            chosen, ratio = -np.int64(active[state]), ordered(vector[state] / image[state], 1.0)
+            low, high = min(low, ratio if active[state] else infinity), max(high, chosen & ratio)
+            peak = max(peak, chosen & ordered(image[state], 1.0))
+        lows[component], highs[component] = unordered(low), unordered(high)
+        for state in states:
+            scaled = max(image[state] / unordered(peak), 1e-280)
+            vector[state] = scaled if active[state] else 0.0
+    return lows, highs

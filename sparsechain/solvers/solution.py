@@ -8,10 +8,11 @@ import numpy as np
 from sparsechain import scratch
 from sparsechain.arrays import Floats, Integers, Mask
 from sparsechain.chains.base import Chain
+from sparsechain.chains.copies import Copies
 from sparsechain.errors import ComputeError
 from sparsechain.solvers import moments
 from sparsechain.solvers.certify import Bounded
-from sparsechain.solvers.classes import Classes, classify
+from sparsechain.solvers.classes import Classes, Components, classify
 from sparsechain.solvers.driver import Region, Solver
 from sparsechain.solvers.gap import enclose_gap
 from sparsechain.solvers.moments import Outcome, Times
@@ -34,8 +35,19 @@ class Solution:
     lingering: Lingering = field(default_factory=Lingering)
 
     @cached_property
+    def _first_copy(self) -> "tuple[Copies, Solution] | None":
+        """Of several equal parts, one gives all that does not depend on the goal."""
+        if (copies := self.chain.copies) is None:
+            return None
+        legal = self.legal[copies.states]
+        return copies, Solution(copies.chain, legal, goal=legal)
+
+    @cached_property
     def classes(self) -> Classes:
-        return classify(self.chain, self.legal, self.goal)
+        if self._first_copy:
+            copies, first = self._first_copy
+            return classify(self.chain, first.classes.repeated(copies), self.legal, self.goal)
+        return classify(self.chain, Components.of(self.chain), self.legal, self.goal)
 
     @property
     def _solver(self) -> Solver:
@@ -44,6 +56,9 @@ class Solution:
 
     @cached_property
     def absorption(self) -> Times:
+        if self._first_copy:
+            spread, times = self._first_copy[0].spread, self._first_copy[1].absorption
+            return Times(spread(times.mean), spread(times.square), times.error)
         return moments.absorption_times(self._solver)
 
     @cached_property
@@ -63,6 +78,8 @@ class Solution:
 
     @cached_property
     def gap(self) -> Enclosure:
+        if self._first_copy:
+            return self._first_copy[1].gap
         return enclose_gap(self.chain, self.classes, self.absorption, self.lingering)
 
     @property

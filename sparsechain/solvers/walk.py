@@ -38,7 +38,9 @@ class _Preconditioned(Iteration):
     def __init__(self, chain: Chain, active: Mask) -> None:
         super().__init__(chain, active)
         self._searches, self._limit = 0, 100
-        self._moves = chain.size / (chain.product(1.0 * ~active) * self._inverse).sum()
+        self._moves = (
+            chain.size / (chain.product(scratch.filled(chain.size, ~active)) * self._inverse).sum()
+        )
 
     def _sweep(self, vector: Array, source: Array | None = None) -> None:
         defect = self._chain.product(vector)
