@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsechain import machine
-from sparsechain.arrays import Array, Floats, Integers
+from sparsechain.arrays import Floats, Integers, Mask
 from sparsechain.modelling.goals import Goals
 from sparsechain.modelling.inputs import Input
 from sparsechain.modelling.model import Model, parses_of
 from sparsechain.modelling.summary import FIRST_REACHING, Summary, needed_column
 from sparsechain.question import Question
 from sparsechain.solvers.solution import Solution
+from sparsechain.solvers.tally import tally
 from sparsechain.targets import find_grammar
 from sparsechain.workspace import using_cores
 
@@ -86,27 +87,24 @@ class Analysis:
         return Solution(self.model.chain, self.model.legal, goal)
 
     @cached_property
-    def _starts(self) -> Array | slice:
-        """Picks the states that the learner may start from."""
-        if self.question.start is not None:
-            return self.model.states_of(np.array([self.question.start]))
-        return slice(None) if self.model.legal.all() else self.model.legal
+    def _starts(self) -> Mask:
+        """The states that the learner may start from."""
+        if self.question.start is None:
+            return self.model.legal
+        chosen = np.zeros(self.model.chain.size, np.bool_)
+        chosen[self.model.states_of(np.array(self.question.start))] = True
+        return chosen
 
     @cached_property
     def start(self) -> Floats:
         """The chance of starting in each state."""
-        chances = np.zeros(self.model.chain.size)
-        chances[self._starts] = 1
-        chances /= chances.sum()
-        return chances
+        return self._starts / np.count_nonzero(self._starts)
 
     @cached_property
     def summary(self) -> Summary:
-        system, solution, starts = self.question.system, self.solution, self._starts
+        system, solution = self.question.system, self.solution
         classes, absorption, gap = solution.classes, solution.absorption, solution.gap
-        success, learning = solution.success.chance[starts], solution.success.times.mean[starts]
-        successes = float(success.sum())
-        learning_total = float(np.sum(success * learning, where=success > 0))
+        totals = tally(self._starts, absorption, solution.success)
         return Summary(
             target=system.space.text(self.target),
             grammars=system.grammar_count,
@@ -115,13 +113,7 @@ class Analysis:
             traps=classes.traps,
             problem_states=int(np.count_nonzero(classes.problem)),
             hopeless_states=int(np.count_nonzero(classes.hopeless)),
-            success_mean=successes / len(success),
-            success_min=float(success.min()),
-            absorption_mean=float(absorption.mean[starts].mean()),
-            absorption_max=float(absorption.mean[starts].max()),
-            absorption_sd_max=float(absorption.deviation[starts].max()),
-            learning_mean=learning_total / successes if successes else np.nan,
-            learning_max=float(np.fmax.reduce(learning)),
+            **totals._asdict(),
             eigenvalue=1 - gap.estimate,
             gap=gap.estimate,
             gap_low=gap.low,

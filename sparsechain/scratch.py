@@ -36,10 +36,19 @@ def recycling() -> Iterator[None]:
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
-    """An uninitialised array. A large one starts on a cache line, near the start of a page."""
-    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    if size < LEAST_BYTES:
+    """An uninitialised array. A large one is `aligned`, so that no vector straddles two lines."""
+    if _bytes(shape, dtype) < LEAST_BYTES:
         return np.empty(shape, dtype)
+    return aligned(shape, dtype)
+
+
+def _bytes(shape: int | tuple[int, ...], dtype: DTypeLike) -> int:
+    return (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
+
+
+def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An uninitialised array that starts on a cache line."""
+    size = _bytes(shape, dtype)
     # Only powers of two recur, as the sizes of vectors over a cube.
     spare = _spare.get() if size <= MOST_BYTES and size.bit_count() == 1 else None
     raw = spare[size].pop() if spare and spare[size] else _fresh(size)

@@ -4,11 +4,14 @@ Waking a sleeping thread takes as long as a short kernel, and may move it away f
 holds its stretch. So a thread that waits for a queue first lingers, awake, for a few milliseconds.
 """
 
+import math
 import operator
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
@@ -16,13 +19,16 @@ import numpy as np
 
 from sparsechain.arrays import Array, Integers
 from sparsechain.jit import kernel
-from sparsechain.lanes import give_way, observe
+from sparsechain.lanes import announce, give_way, observe
 
-LEAST_STATES = 2**16  # for each thread
+LEAST_STATES = 2**18  # for each thread; with fewer, handing out the work costs what it saves
 MOST_PARTS = 16
 # In turns of a waiting loop, each a system call: how long to linger, and how long the thread that
 # sent a message is given to let go of the interpreter lock, as waiting for that means sleeping.
 PATIENCE, GRACE = 20_000, 16
+# A cache line goes between two threads so many times, to see if each pass takes so many seconds.
+RALLY, SLOW_PASS = 1000, 1.2e-7
+PROBE_INTERVAL = 0.05  # seconds
 
 
 class _Channel:
@@ -77,27 +83,35 @@ class _Helper:
         return message[1]
 
 
-_team: ContextVar[tuple[int, list[_Helper]]] = ContextVar("team")
+@dataclass
+class _Team:
+    size: int
+    helpers: list[_Helper] = field(default_factory=list)
+    probed: float = -math.inf
+    is_close: bool = True
+
+
+_ALONE = _Team(1)
+_team: ContextVar[_Team] = ContextVar("team", default=_ALONE)
 
 
 @contextmanager
 def of_size(count: int) -> Iterator[None]:
     """Threads start on first use, and none outlives the block, so it is safe to fork after it."""
-    helpers: list[_Helper] = []
-    token = _team.set((count, helpers))
+    token = _team.set(team := _Team(count))
     try:
         yield
     finally:
         _team.reset(token)
-        for helper in helpers:
+        for helper in team.helpers:
             helper.jobs.send(None)
-        for helper in helpers:
+        for helper in team.helpers:
             helper.thread.join()
 
 
 def threads() -> int:
     """The threads that one solve may use: 1 outside a team."""
-    return _team.get((1, None))[0]
+    return _team.get().size
 
 
 def parts_for(states: int) -> int:
@@ -108,14 +122,38 @@ def parts_for(states: int) -> int:
 
 
 def _run(function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> list[Any]:
-    helpers, ticket = _team.get()[1], object()
+    helpers, ticket = _team.get().helpers, object()
     while len(helpers) < len(calls) - 1:
         helpers.append(_Helper(len(helpers) + 1))
-    # A part of a sweep waits for earlier ones. They start in order, so an interrupt strands none.
     for helper, arguments in zip(helpers, calls[:-1], strict=False):
         helper.jobs.send((ticket, function, arguments))
     last = function(*calls[-1])
     return [*(helper.reply(ticket) for helper in helpers[: len(calls) - 1]), last]
+
+
+def shares_cache() -> bool:
+    """Whether two of the threads pass a cache line quickly. Threads move, so this is kept fresh."""
+    team, now = _team.get(), time.monotonic()
+    if now > team.probed + PROBE_INTERVAL:
+        ball = np.zeros(1, np.int64)
+        began = time.perf_counter()
+        _run(_rally, [(side, ball) for side in range(2)])
+        team.is_close = time.perf_counter() - began < RALLY * SLOW_PASS
+        team.probed = now
+    return team.is_close
+
+
+@kernel
+def _rally(side: int, ball: Integers) -> None:
+    for stroke in range(side, RALLY, 2):
+        turns = 0
+        while observe(ball, 0) < stroke:
+            if (turns := turns + 1) > 1000:
+                give_way()
+            # The other side may never come, after an interrupt, or may have no core of its own.
+            if turns > 2000:
+                return
+        announce(ball, 0, stroke + 1)
 
 
 def over_ranges(function: Callable[..., Any], parts: int, count: int, *arguments: Any) -> None:
@@ -127,7 +165,12 @@ def over_ranges(function: Callable[..., Any], parts: int, count: int, *arguments
         _run(function, [(bounds[part], bounds[part + 1], *arguments) for part in range(parts)])
 
 
-def over_slices(function: Callable[..., Any], *arguments: Any, merge: Any = np.add) -> Any:
+def worst(values: Sequence[float]) -> float:
+    """The largest value, or NaN if any is."""
+    return max(values, key=lambda value: (math.isnan(value), value))
+
+
+def over_slices(function: Callable[..., Any], *arguments: Any, merge: Any = sum) -> Any:
     """Call an entry-by-entry function on slices of its arrays, and merge what the calls return.
 
     The last argument is an array.
@@ -138,7 +181,10 @@ def over_slices(function: Callable[..., Any], *arguments: Any, merge: Any = np.a
     cuts = [slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)]
     calls = [tuple([a[cut] if type(a) is np.ndarray else a for a in arguments]) for cut in cuts]
     results = _run(function, calls)
-    return None if results[0] is None else merge.reduce(results).tolist()
+    # NumPy would let go of the interpreter lock, and take longer than the work to get it back.
+    if isinstance(results[0], tuple):
+        return [merge(column) for column in zip(*results, strict=True)]
+    return None if results[0] is None else merge(results)
 
 
 def caller_for(states: int) -> Callable[..., Any]:
@@ -147,4 +193,4 @@ def caller_for(states: int) -> Callable[..., Any]:
 
 
 def largest(array: Array) -> np.float64:
-    return np.float64(over_slices(np.maximum.reduce, array, merge=np.maximum))
+    return np.float64(over_slices(np.maximum.reduce, array, merge=worst))

@@ -2,16 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
 
 from sparsechain import scratch, team
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+
+@cache
+def _libraries() -> "ThreadpoolController":
+    """Finding them takes longer than a small solve."""
+    # SciPy has a BLAS of its own, and only a library that is loaded can be capped.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
     """Let the solves within the block use this many cores, BLAS included, and share work arrays."""
-    # SciPy has a BLAS of its own, and only a library that is loaded can be capped.
-    import scipy.linalg  # noqa: F401
-    from threadpoolctl import threadpool_limits
-
-    with team.of_size(count), threadpool_limits(count), scratch.recycling():
+    with team.of_size(count), _libraries().limit(limits=count), scratch.recycling():
         yield

@@ -147,7 +147,7 @@ def test_arrivals_of_a_learner_that_moves_millions_of_times(learner):
 @pytest.mark.parametrize("learner", ["tla", "greedy"])
 def test_threads_give_the_same_answers(learner, threads, monkeypatch):
     monkeypatch.setattr("sparsechain.team.LEAST_STATES", 2**12)
-    monkeypatch.setattr("sparsechain.chains.cube.STRIDE", 2**11)
+    monkeypatch.setattr("sparsechain.chains.cube_kernels.STRIDE", 2**11)
     question = ask("blocks:14,seed=3", learner=learner)
     alone = Analysis(question, 777)
     sweeps = []

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparsechain import scratch
-from sparsechain.arrays import Array, Integers
+from sparsechain.arrays import Array, Integers, Mask
 from sparsechain.jit import kernel
+from sparsechain.team import over_ranges, parts_for
 
 if TYPE_CHECKING:
     from sparsechain.chains.base import Chain
@@ -23,20 +24,47 @@ class Copies:
     states: Integers
     offsets: Integers  # of each copy's states from those
 
+    @property
+    def count(self) -> int:
+        return len(self.offsets)
+
     def spread(self, values: Array, step: int = 0) -> Array:
         """The first copy's values in every copy, each raised by `step` over the one before."""
-        whole = scratch.empty(len(values) * len(self.offsets), values.dtype)
-        _spread(values, self.states, self.offsets, step, whole)
+        whole = scratch.empty(len(values) * self.count, values.dtype)
+        self._write(values, self.offsets, step, whole)
         return whole
+
+    def spread_among(self, chosen: Mask, values: Array, blank: float) -> Array:
+        """The first copy's values in the chosen copies, and `blank` in the others."""
+        whole = scratch.filled(len(values) * self.count, blank, values.dtype)
+        self._write(values, self.offsets[chosen], 0, whole)
+        return whole
+
+    def _write(self, values: Array, offsets: Integers, step: int, whole: Array) -> None:
+        parts = parts_for(len(whole))
+        over_ranges(_spread, parts, len(values), values, self.states, offsets, step, whole)
+
+    def locate(self, state: int) -> tuple[int, int]:
+        """A state's copy, and its place in that copy."""
+        offset = state & int(self.offsets[-1])
+        return int(self.offsets.searchsorted(offset)), int(self.states.searchsorted(state - offset))
 
 
 @kernel
-def _spread(values: Array, states: Integers, offsets: Integers, step: int, whole: Array) -> None:
+def _spread(
+    begin: int,
+    end: int,
+    values: Array,
+    states: Integers,
+    offsets: Integers,
+    step: int,
+    whole: Array,
+) -> None:
     # Short runs keep the lines that the copies share in the cache.
-    for first in range(0, len(states), RUN):
+    for first in range(begin, end, RUN):
         for copy, offset in enumerate(offsets):
-            for place in range(first, min(first + RUN, len(states))):
-                whole[np.uint64(states[place] + offset)] = values[np.uint64(place)] + copy * step
+            for place in range(np.uint64(first), np.uint64(min(first + RUN, end))):
+                whole[np.uint64(states[place] + offset)] = values[place] + copy * step
 
 
 def settings_of(bits: int) -> Integers:

@@ -8,10 +8,13 @@ import numpy as np
 
 from sparsechain import scratch, subcubes
 from sparsechain.arrays import Array, Integers, Words
+from sparsechain.chains.copies import settings_of
 from sparsechain.jit import kernel
 from sparsechain.lanes import LOWER_HALVES, add_where, swap_bits, trailing_zeros
+from sparsechain.team import over_ranges, parts_for
 
 UNSEEN = -1
+LEAST_SPLIT_BIT = 7  # threads with shorter runs of states would fight over cache lines
 
 
 def closure(present: Words, seeds: Words, forward: bool) -> Words:
@@ -25,14 +28,29 @@ def components(present: Words) -> Array:
     """Label each state's component. One giant component is usual, and costs only two closures."""
     size = 64 * len(present)
     moves = scratch.filled(size, 0, np.uint32)
-    _list_moves(present, _two_way(present), moves)
+    two_way = _two_way(present)
+    over_ranges(_list_moves, parts_for(size), len(present), present, two_way, moves)
     seed = np.zeros(len(present), np.uint64)
     busiest = _busiest(moves)
     seed[busiest >> 6] = 1 << (busiest & 63)
     giant = closure(present, seed, forward=True) & closure(present, seed, forward=False)
     labels = scratch.filled(size, subcubes.unpack(giant, size), np.int32)
     labels += UNSEEN
-    _tarjan(moves, labels, *(scratch.empty(size, np.int32) for _ in range(3)))
+    # No component crosses a one-way bit, so each setting of a few of them can have its own thread.
+    one_way = sorted(
+        {*range(LEAST_SPLIT_BIT, present.shape[1])} - {*two_way.tolist()}, reverse=True
+    )
+    split = sum(1 << bit for bit in one_way[: parts_for(size).bit_length() - 1])
+    settings = settings_of(split)
+    counts, stacks = (
+        np.zeros(len(settings), np.int64),
+        [scratch.empty(size, np.int32) for _ in range(3)],
+    )
+    over_ranges(_tarjan, len(settings), size, split, settings, moves, labels, *stacks, counts)
+    if split:
+        over_ranges(
+            _renumber, len(settings), size, split, settings, counts.cumsum() - counts, labels
+        )
     return labels
 
 
@@ -89,27 +107,41 @@ def _close(present: Words, found: Words, forward: bool) -> None:
 
 
 @kernel
-def _list_moves(present: Words, bits: Integers, moves: Array) -> None:
-    for word in range(len(present)):
+def _list_moves(begin: int, end: int, present: Words, bits: Integers, moves: Array) -> None:
+    for word in range(begin, end):
         for bit in bits:
             add_where(moves, 64 * word, present[word, bit], np.uint32(1 << bit))
 
 
 @kernel
-def _tarjan(moves: Array, labels: Array, path: Array, lowest: Array, waiting: Array) -> None:
-    """Label the unseen states from 1 up, using up `moves`.
+def _tarjan(
+    begin: int,
+    end: int,
+    split: int,
+    settings: Integers,
+    moves: Array,
+    labels: Array,
+    path: Array,
+    lowest: Array,
+    waiting: Array,
+    counts: Integers,
+) -> None:
+    """Label the unseen states from 1 up, using up `moves`, and count the labels.
 
+    A part takes the states with one setting of the split bits, and its own stretch of the stacks.
     While a state waits for its component, its label is -2 minus its place in `waiting`.
     """
-    count, waiters = 1, 0
-    for root in range(len(labels)):
+    part = begin // (end - begin)
+    count, waiters, root = 1, begin, -1
+    for _ in range(end - begin):
+        root = (root | split) + 1 & ~split | settings[part]
         if labels[root] != UNSEEN:
             continue
         if moves[root] & ~root == 0:
             # Every edge leads to an earlier state, whose component is complete.
             labels[root], count = count, count + 1
             continue
-        depth, state, entering = 0, root, True
+        depth, state, entering = begin, root, True
         low, left = 0, np.uint64(0)
         while True:
             if entering:
@@ -131,8 +163,22 @@ def _tarjan(moves: Array, labels: Array, path: Array, lowest: Array, waiting: Ar
                 for place in range(low, waiters):
                     labels[waiting[place]] = count
                 count, waiters = count + 1, low
-            if depth == 0:
+            if depth == begin:
                 break
             depth -= 1
             state, low = path[depth], min(low, lowest[depth])
             left = np.uint64(moves[state])
+    counts[part] = count - 1
+
+
+@kernel
+def _renumber(
+    begin: int, end: int, split: int, settings: Integers, firsts: Integers, labels: Array
+) -> None:
+    """Move each part's labels past those of the parts before it."""
+    part, run = begin // (end - begin), split & -split
+    for start in range(0, len(labels), run):
+        if start & split == settings[part]:
+            own = labels[start : start + run]
+            for state in range(run):
+                own[state] += firsts[part] if own[state] else 0

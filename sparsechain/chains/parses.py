@@ -138,7 +138,7 @@ class Parses:
         return sums
 
     def _sum_by_sentence(self, vector: Floats, among: Words, invert: np.uint64) -> Floats:
-        sums = np.zeros((len(self.weights), len(self.tiles)))
+        sums = np.zeros((len(self.reads), len(self.tiles)))
         self._run(sum_by_sentence, among, invert, vector, sums)
         # NumPy adds along a contiguous axis pairwise, so the tiles add few roundings.
         totals: Floats = sums.sum(axis=1)

@@ -98,6 +98,7 @@ def _gained(parses: Parses, flip: int, others: Integers, sentences: Integers) ->
     return replace(
         parses,
         weights=parses.weights[sentences],
+        reads=parses.reads[sentences],
         bitsets=theirs.reshape(len(pairs), -1) & ~bitsets[pairs & 0xFFFFFFFF],
         bitset_of=places[1:].reshape(own.shape).astype(np.int32),
     )

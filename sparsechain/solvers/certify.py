@@ -18,7 +18,7 @@ from sparsechain.arrays import Floats, Mask
 from sparsechain.chains.base import ROUNDING, Chain, Residual
 from sparsechain.jit import kernel
 from sparsechain.lanes import ordered, unordered
-from sparsechain.team import over_slices
+from sparsechain.team import over_slices, worst
 
 MAX_PASSES = 60
 MAX_WEAK_PASSES = 5
@@ -75,7 +75,7 @@ class Refinement:
             self._subtract(step, residual)
             del step
             state = self._active, self._chain.outflow, source, values, residual.high, residual.noise
-            excess, noise, backward = over_slices(_judge, *state, merge=np.maximum)
+            excess, noise, backward = over_slices(_judge, *state, merge=worst)
             if (error := _relative(excess)) <= tolerance:
                 return Bounded(values, error)
             if loose and noise > tolerance and backward < ROUNDING:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsechain import scratch
 from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.chains.copies import Copies
@@ -25,15 +26,15 @@ class Components:
             np.zeros(int(largest(labels)) + 1, np.int64),
             np.empty(chain.size, np.bool_),
         )
-        leaks, is_open = np.full(len(sizes), np.inf), np.zeros(len(sizes), np.bool_)
+        leaks, is_open = scratch.filled(len(sizes), np.inf), np.zeros(len(sizes), np.bool_)
         # A sum of positive weights is zero only if it is empty, so this reads the graph exactly.
         _survey(labels, chain.escape(labels), sizes, leaks, is_open, transient)
         return cls(labels, sizes, leaks, transient)
 
     def repeated(self, copies: Copies) -> "Components":
         """Those of the whole chain, if these belong to its first copy."""
-        sizes, leaks = (np.tile(each, len(copies.offsets)) for each in (self.sizes, self.leaks))
-        labels = copies.spread(self.labels, len(self.sizes))
+        sizes, leaks = np.tile(self.sizes, copies.count), np.tile(self.leaks, copies.count)
+        labels = copies.spread(self.labels, step=len(self.sizes))
         return Components(labels, sizes, leaks, copies.spread(self.transient))
 
 

@@ -36,14 +36,19 @@ class Convergence:
     """The starts are `worst`, `uniform` and, if a state is given, `chosen`."""
 
     def __init__(self, solution: Solution, chosen: int | None = None) -> None:
-        self._solution, self._success = solution, solution.success.chance
         self._learnable = not solution.classes.trapped.any()
         self._success_error = 0.0 if self._learnable else solution.error_bound
-        count = int(np.count_nonzero(solution.legal))
+        count = float(np.count_nonzero(solution.legal))
+        if reduced := solution.reduced:
+            solution, count = reduced.solution, count / int(np.count_nonzero(reduced.alike))
+        self._solution, self._success = solution, solution.success.chance
         self._linear: dict[str, Callable[[Array], float]] = {
-            "uniform": lambda vector: float(vector.sum()) / count
+            "uniform": lambda vector: float(vector.sum(dtype=np.float64)) / count
         }
-        if chosen is not None:
+        if chosen is not None and reduced:
+            copy, place = reduced.copies.locate(chosen)
+            self._linear["chosen"] = _entry(place) if reduced.alike[copy] else lambda _: 0.0
+        elif chosen is not None:
             self._linear["chosen"] = _entry(chosen)
         # A trap is a start too, and the worst.
         self.ceilings = {"worst": float(self._learnable)} | {

@@ -55,7 +55,7 @@ class Region:
     @cached_property
     def slowest(self) -> float:
         """The least outflow."""
-        return float(over_slices(_least_among, self.active, self.chain.outflow, merge=np.minimum))
+        return float(over_slices(_least_among, self.active, self.chain.outflow, merge=min))
 
     @cached_property
     def block(self) -> SparseChain:
@@ -163,4 +163,4 @@ def _least_among(active: Mask, values: Floats) -> float:
     for state in range(len(values)):
         key = ordered(values[state], 1.0)
         least = min(least, key if active[state] else infinity)
-    return unordered(least)
+    return float(unordered(least))

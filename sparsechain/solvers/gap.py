@@ -96,7 +96,7 @@ class _Search:
 
     def _least(self, values: Floats) -> Floats:
         """The least value in each transient component, and infinity for the others."""
-        least = np.full(len(self._sizes), np.inf)
+        least = scratch.filled(len(self._sizes), np.inf)
         _lower(self._labels, self._classes.transient, values, least)
         return least
 

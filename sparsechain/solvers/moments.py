@@ -17,7 +17,7 @@ from sparsechain.jit import kernel
 from sparsechain.lanes import ordered, unordered
 from sparsechain.solvers.certify import Bounded
 from sparsechain.solvers.driver import Solver
-from sparsechain.team import largest, over_slices
+from sparsechain.team import largest, over_slices, worst
 
 ERROR_BOUND = 1e-9
 # What the solves may use of that. A second moment gathers its own solve's error, twice that of the
@@ -63,7 +63,7 @@ def _moments(solver: Solver, chance: Floats, chance_error: float) -> Times:
     over_slices(_combine, 0.0, chance, unit, chance, source)
     first = solver.solve(source, (BUDGET - 4 * chance_error) / 3)
     longest, surest = over_slices(
-        _combine, 2 * unit, first.values, -unit, chance, source, merge=np.maximum
+        _combine, 2 * unit, first.values, -unit, chance, source, merge=worst
     )
     if not longest / surest <= LONGEST_TIME:
         raise ComputeError(

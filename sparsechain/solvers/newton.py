@@ -16,7 +16,7 @@ from sparsechain.solvers.driver import Region
 from sparsechain.solvers.iteration import invert
 from sparsechain.solvers.krylov import Bicgstab
 from sparsechain.solvers.perron import WIDTH, Enclosure
-from sparsechain.team import caller_for, largest, over_slices
+from sparsechain.team import caller_for, largest, over_slices, worst
 
 WARM_UP = 7  # sweeps in each direction
 MAX_STEPS = 12
@@ -99,7 +99,7 @@ class Newton:
             residual.noise,
             self._rate,
             *scaled,
-            merge=np.maximum,
+            merge=worst,
         )
         slack = 8 * ROUNDING * (self._rate + below + above)
         return Enclosure(self._rate - below - slack, self._rate, self._rate + above + slack)

@@ -6,13 +6,13 @@ summed over its entries. Both are relative to the same measure of the vector.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsechain.arrays import Floats, Mask
+from sparsechain.arrays import Array, Floats, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.solvers.driver import Region, Solver
 from sparsechain.solvers.moments import FLOOR
@@ -25,7 +25,7 @@ from sparsechain.solvers.window import Window
 TOLERANCE = 5e-7
 SMALL = 256  # states, for which squaring is quick
 WINDOW_PRODUCTS = 500  # about what one window costs
-SPANS = 12  # a new window's span is the steps that were asked for, over this
+SPANS = 16  # a new window's span is the steps that were asked for, over this
 LONG = 10**5  # moves, after which a chain may well have reached its limit
 
 
@@ -95,7 +95,7 @@ class Powers:
             return limit
         if found := self._projected(steps):
             window, coefficients = found
-            values: Floats = coefficients @ window.basis
+            values = window.basis.combination(coefficients)
             return np.clip(values, 0, self._size, out=values)
         return self._stepping.at(steps)
 
@@ -122,20 +122,18 @@ class Powers:
     def _is_projectable(self, steps: int) -> bool:
         return bool(steps and self._size and self._dies and self._region.count > SMALL)
 
-    def reader(self, read: Callable[[Floats], float]) -> Callable[[int], float]:
+    def reader(self, read: Callable[[Array], float]) -> Callable[[int], float]:
         """A linear function of the vector, by steps. A value seldom needs a pass over states."""
         stepped: list[float] = []
         vectors = self._stepping.vectors()
-        rows: dict[Window, list[float]] = {}
+        readers = cache(lambda window: window.basis.reader(read))
 
         def reading(steps: int) -> float:
             if not self._is_projectable(steps):
                 return read(self.at(steps))
             if found := self._projected(steps):
                 window, coefficients = found
-                row = rows.setdefault(window, [])
-                row.extend(map(read, window.basis[len(row) :]))
-                return float(coefficients @ row)
+                return float(readers(window)(coefficients))
             weights = self._stepping.mixture(steps)
             stepped.extend(map(read, islice(vectors, max(0, len(weights) - len(stepped)))))
             return float(weights @ stepped[: len(weights)])
@@ -210,7 +208,7 @@ class Powers:
         """A power whose window is not kept."""
         found = self._projected(steps)
         self._windows.clear()
-        return found[1] @ found[0].basis if found else self._stepping.at(steps)
+        return found[0].basis.combination(found[1]) if found else self._stepping.at(steps)
 
     @cached_property
     def _limit(self) -> Floats:

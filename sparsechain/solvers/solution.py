@@ -1,7 +1,8 @@
 """Everything that is known about an absorbing chain with a goal. Each part is solved on demand."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,12 @@ MOST_SEPARATE_ENDS = 256
 ANCHORING_SWEEPS = 24
 
 
+class Reduced(NamedTuple):
+    copies: Copies
+    alike: Mask  # the copies that have a goal
+    solution: "Solution"  # of the first copy
+
+
 @dataclass(frozen=True)
 class Solution:
     """No edge leaves the goal. States that are not legal have no edges, and do not count."""
@@ -35,19 +42,23 @@ class Solution:
     lingering: Lingering = field(default_factory=Lingering)
 
     @cached_property
-    def _first_copy(self) -> "tuple[Copies, Solution] | None":
-        """Of several equal parts, one gives all that does not depend on the goal."""
+    def reduced(self) -> "Reduced | None":
+        """The first of several equal parts, if each of them has the same goal or none."""
         if (copies := self.chain.copies) is None:
             return None
-        legal = self.legal[copies.states]
-        return copies, Solution(copies.chain, legal, goal=legal)
+        goal, goals = self.goal[copies.states], np.count_nonzero(self.goal)
+        alike = self.goal[copies.offsets[:, None] + copies.states[goal]].all(axis=1)
+        if not goals or goals != np.count_nonzero(alike) * np.count_nonzero(goal):
+            return None
+        return Reduced(copies, alike, Solution(copies.chain, self.legal[copies.states], goal))
 
     @cached_property
     def classes(self) -> Classes:
-        if self._first_copy:
-            copies, first = self._first_copy
-            return classify(self.chain, first.classes.repeated(copies), self.legal, self.goal)
-        return classify(self.chain, Components.of(self.chain), self.legal, self.goal)
+        if reduced := self.reduced:
+            components = reduced.solution.classes.repeated(reduced.copies)
+        else:
+            components = Components.of(self.chain)
+        return classify(self.chain, components, self.legal, self.goal)
 
     @property
     def _solver(self) -> Solver:
@@ -56,8 +67,8 @@ class Solution:
 
     @cached_property
     def absorption(self) -> Times:
-        if self._first_copy:
-            spread, times = self._first_copy[0].spread, self._first_copy[1].absorption
+        if reduced := self.reduced:
+            spread, times = reduced.copies.spread, reduced.solution.absorption
             return Times(spread(times.mean), spread(times.square), times.error)
         return moments.absorption_times(self._solver)
 
@@ -67,6 +78,11 @@ class Solution:
         classes = self.classes
         if not classes.trapped.any():
             return Outcome(scratch.filled(self.chain.size, self.legal), self.absorption)
+        if reduced := self.reduced:
+            spread = partial(reduced.copies.spread_among, reduced.alike)
+            chance, times = reduced.solution.success.chance, reduced.solution.success.times
+            mean, square = spread(times.mean, np.nan), spread(times.square, np.nan)
+            return Outcome(spread(chance, 0.0), Times(mean, square, times.error))
         solver = Solver(Region(self.chain, classes.transient & ~classes.hopeless, self.lingering))
         found = moments.outcome(solver, self.legal & ~classes.problem, self.absorption)
         if not 0 <= found.times.error <= moments.ERROR_BOUND:
@@ -78,8 +94,8 @@ class Solution:
 
     @cached_property
     def gap(self) -> Enclosure:
-        if self._first_copy:
-            return self._first_copy[1].gap
+        if self.reduced:
+            return self.reduced.solution.gap
         return enclose_gap(self.chain, self.classes, self.absorption, self.lingering)
 
     @property

@@ -14,12 +14,12 @@ from scipy import linalg
 from sparsechain.arrays import Array, Floats
 from sparsechain.errors import ComputeError
 from sparsechain.machine import require_memory
+from sparsechain.solvers.basis import Basis
 from sparsechain.solvers.driver import Region
 from sparsechain.solvers.resolvent import Resolvent, norm
 
 MAX_VECTORS = 96
 COMPARED = 3  # the latest answers, whose differences estimate the error
-BLOCK = 2048  # states, whose part of the basis stays in the cache
 # The steps that one window can serve, as multiples of g.
 EARLIEST, LATEST = 0.7, 100.0
 
@@ -73,10 +73,9 @@ class Window:
         # For the square, 1 + 1 / g - P^2 is the product of 1 + rate - P and 1 + rate + P.
         rate = 1 / span if stride == 1 else math.expm1(math.log1p(1 / span) / 2)
         self._factors = [Resolvent(region, s, transposed) for s in (rate, -2 - rate)[:stride]]
-        self._basis = np.empty((MAX_VECTORS + 1, len(vector)))
-        self._length = float(np.linalg.norm(vector))
-        self._basis[0] = vector / self._length
-        self._norms = [norm(self._basis[0], transposed)]
+        self.basis, self._latest = Basis(len(vector), MAX_VECTORS + 1), vector.copy()
+        self._length = float(self.basis.absorb(self._latest, 0.0)[0])
+        self._norms = [norm(self._latest, transposed)]
         self._hessenberg = np.zeros((MAX_VECTORS + 1, MAX_VECTORS))
         self._projections: deque[_Projection] = deque(maxlen=COMPARED)
         self._count, self._complete = 0, False
@@ -85,10 +84,6 @@ class Window:
 
     def covers(self, steps: int) -> bool:
         return EARLIEST * self._span <= steps <= LATEST * self._span
-
-    @property
-    def basis(self) -> Floats:
-        return self._basis[: self._count]
 
     def coefficients(self, steps: int) -> Floats:
         """Of the basis, which first grows until it is good for these steps."""
@@ -104,9 +99,7 @@ class Window:
         """The largest entry after each number of steps, in one pass over the basis."""
         for steps in min(counts), max(counts):
             self.coefficients(steps)
-        coefficients, basis = np.array([self.coefficients(s) for s in counts]), self.basis
-        blocks = (basis[:, first : first + BLOCK] for first in range(0, basis.shape[1], BLOCK))
-        largest = np.max([(coefficients @ block).max(axis=1) for block in blocks], axis=0)
+        largest = self.basis.peaks(np.array([self.coefficients(steps) for steps in counts]))
         return [max(0.0, float(peak)) for peak in largest]
 
     def error_at(self, steps: int) -> float:
@@ -136,22 +129,14 @@ class Window:
                 f"the chances after {self._first:,} to {self._last:,} sentences did not settle to "
                 f"{self._tolerance:.0e}: ask for a lower confidence, or use less skewed weights"
             )
-        image, basis = self._basis[count], self._basis[: count + 1]
         # A vector that matters little, even when the window opens, need not be accurate.
         weight = max(self.error, self.error_at(math.ceil(EARLIEST * self._span)))
+        tolerance = min(1e-3, self._tolerance / weight / 30)
         for factor in self._factors:
-            image = factor.apply(image, min(1e-3, self._tolerance / weight / 30))
-        # With one pass the basis loses its orthogonality within three dozen vectors.
-        for _ in range(2):
-            overlaps = basis @ image
-            image -= overlaps @ basis
-            self._hessenberg[: count + 1, count] += overlaps
-        length = float(np.linalg.norm(image))
+            self._latest = factor.apply(self._latest, tolerance)
+        self._hessenberg[: count + 2, count] = self.basis.absorb(self._latest, tolerance)
         self._count = count = count + 1
-        self._hessenberg[count, count - 1] = length
         self._projections.append(_Projection(self._hessenberg[:count, :count], self._span))
-        left = norm(image, self._transposed)
+        self._norms.append(norm(self._latest, self._transposed))
+        left = self._norms[-1] * self._hessenberg[count, count - 1]
         self._complete = left * LATEST <= self._tolerance * self._norms[0] / 10
-        if not self._complete:
-            np.divide(image, length, out=self._basis[count])
-            self._norms.append(left / length)

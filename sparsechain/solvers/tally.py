@@ -1,0 +1,69 @@
+"""The means and extremes of chances and times, over the states that a learner may start from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsechain.arrays import Floats, Mask
+from sparsechain.jit import loose_kernel
+from sparsechain.lanes import ordered, unordered
+from sparsechain.solvers.moments import Outcome, Times
+from sparsechain.team import over_slices
+
+
+class Tally(NamedTuple):
+    success_mean: float
+    success_min: float
+    absorption_mean: float
+    absorption_max: float
+    absorption_sd_max: float
+    learning_mean: float  # over the learners that succeed; NaN if none does
+    learning_max: float
+
+
+def tally(starts: Mask, absorption: Times, success: Outcome) -> Tally:
+    columns = success.chance, success.times.mean, absorption.mean, starts
+    count, successes, learning, absorbing = over_slices(_sums, *columns)
+    least, slowest, longest, widest = over_slices(
+        _extremes, absorption.deviation, *columns, merge=max
+    )
+    return Tally(
+        successes / count,
+        -least,
+        absorbing / count,
+        longest,
+        widest,
+        learning / successes if successes else np.nan,
+        slowest if successes else np.nan,
+    )
+
+
+@loose_kernel
+def _sums(
+    chance: Floats, learning: Floats, absorption: Floats, starts: Mask
+) -> tuple[int, float, float, float]:
+    count, successes, learned, absorbed = 0, 0.0, 0.0, 0.0
+    for state in range(len(starts)):
+        chosen, share, time = starts[state], chance[state], absorption[state]
+        spent = share * learning[state]
+        count += chosen
+        successes += share if chosen else 0.0
+        learned += spent if chosen & (share > 0) else 0.0
+        absorbed += time if chosen else 0.0
+    return count, successes, learned, absorbed
+
+
+@loose_kernel
+def _extremes(
+    deviation: Floats, chance: Floats, learning: Floats, absorption: Floats, starts: Mask
+) -> tuple[float, float, float, float]:
+    """Minus the least chance, and the largest of the others."""
+    least = certain = ordered(1.0, 1.0)
+    slowest = longest = widest = np.int64(0)
+    for state in range(len(starts)):
+        chosen, share = -np.int64(starts[state]), ordered(chance[state], 1.0)
+        least = min(least, share if chosen else certain)
+        slowest = max(slowest, chosen & -np.int64(share > 0) & ordered(learning[state], 1.0))
+        longest = max(longest, chosen & ordered(absorption[state], 1.0))
+        widest = max(widest, chosen & ordered(deviation[state], 1.0))
+    return -unordered(least), unordered(slowest), unordered(longest), unordered(widest)
