@@ -1,5 +1,7 @@
 """Corrections by Gauss-Seidel sweeps under BiCGSTAB, in single precision while that is enough."""
 
+import copy
+
 import numpy as np
 
 from sparsechain import scratch
@@ -32,6 +34,9 @@ class Iteration:
     ) -> None:
         self._chain, self._active, self._shift = chain, active, shift
         self._lingering = lingering or Lingering()
+        if shift is not None:
+            # Near an eigenvalue mass lingers everywhere, which would mislead other solves.
+            self._lingering = copy.copy(self._lingering)
         self._pockets = Pockets.find(chain, self._lingering, active, shift)
         self.patience = EAGER if chain.cost > LARGE_COST and not self._pockets else PATIENT
         # Pockets are a matter of few edges, which a chain that jumps does not have.

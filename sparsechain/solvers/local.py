@@ -97,18 +97,23 @@ def _floor(region: Region, rate: float) -> tuple[float, Floats]:
     # So near the eigenvalue the residual stalls at first, and single precision cannot move it.
     iteration.sharpen()
     iteration.patience = 200, 1e-2
-    vector = scratch.filled(chain.size, 0)
-    defect = scratch.filled(chain.size, active)
-    for _ in range(MAX_PASSES):
-        vector += iteration.correct(defect, vector, 1e-4)[0]
+    vector, defect = scratch.filled(chain.size, 0), scratch.filled(chain.size, active)
+    floor, left = 0.0, np.inf
+    for count in range(MAX_PASSES):
+        trial = iteration.correct(defect, vector, 1e-4)[0]
+        trial += vector
         scratch.clear(defect)
         residual = Residual(defect, scratch.filled(chain.size, 0))
-        chain.subtract(vector, residual)
-        largest, least = _shifted_defect(active, rate, vector, residual.noise, defect)
+        chain.subtract(trial, residual)
+        largest, least = _shifted_defect(active, rate, trial, residual.noise, defect)
         del residual
-        if largest < 0.9:
+        # Once the pockets are in use, a pass that does not gain is only adding up rounding.
+        if count > 1 and not largest < left:
             break
-    return least * (1 - 8 * ROUNDING), vector
+        vector, floor, left = trial, least, largest
+        if left < 0.9:
+            break
+    return floor * (1 - 8 * ROUNDING), vector
 
 
 @kernel

@@ -17,6 +17,7 @@ from sparsechain.solvers.driver import Region, Solver
 
 WIDTH = 8e-7  # of an enclosure, relative; the promise is 1e-6
 MAX_STEPS = 400
+SLOW_STEP_COST = 2e7  # in the units of `Chain.cost`
 
 
 class Enclosure(NamedTuple):
@@ -54,7 +55,7 @@ def inverse_iteration(
         return lows * (1 - error - 1e-15), highs * (1 + error + 1e-15)
 
     solver, width = exact, np.inf
-    for _ in range(MAX_STEPS):
+    for count in range(MAX_STEPS):
         if solver is exact:
             lows, highs = step(exact, WIDTH / 10)
         else:
@@ -63,7 +64,7 @@ def inverse_iteration(
         if solver is exact and found.settles(ceiling):
             return found
         before, width = width, 1 - found.low / min(found.high, ceiling)
-        if solver.direct and not exact.direct:
+        if not exact.direct and (solver.direct or _repays_elimination(region, count)):
             exact = Solver(region, direct=True)
         # Only a step without a shift is a proof, and it will do while it converges quickly.
         if width < WIDTH / (100 if exact.direct else 2) or (
@@ -79,6 +80,11 @@ def inverse_iteration(
         f"the gap of {region.count:,} states could not be enclosed, as its eigenvector spans too "
         "many orders of magnitude. Use less skewed weights or fewer parameters"
     )
+
+
+def _repays_elimination(region: Region, steps: int) -> bool:
+    """Iteration that needs many steps is resolving close eigenvalues, and each step is slow."""
+    return steps > 3 and region.edges <= 2**17 and region.band.cost < steps * SLOW_STEP_COST
 
 
 @kernel

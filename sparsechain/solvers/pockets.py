@@ -65,7 +65,7 @@ class Pockets:
                     states, Elimination(band, shift if shift is None else shift[states]), exits
                 )
             # The cycles have joined up into components too large to eliminate.
-            least *= 3
+            least = max(3 * least, float(np.quantile(flows[flows > least], 0.25, method="lower")))
         return None
 
     def settle(self, vector: Array, source: Array | None) -> None:
