@@ -9,7 +9,9 @@ from sparsechain.chains.sparse import SparseChain
 from sparsechain.learners import LEARNERS
 from sparsechain.question import ask
 from sparsechain.solvers import powers
+from sparsechain.solvers.driver import Region
 from sparsechain.solvers.powers import Powers, evolve
+from sparsechain.solvers.resolvent import Resolvent
 from tests.curve_helpers import step_by_step
 
 
@@ -98,3 +100,15 @@ def test_windows_agree_with_squaring_on_stiff_chains(family, monkeypatch):
     monkeypatch.setattr(powers, "SMALL", 512)
     assert count > 1e6
     assert found.values == pytest.approx(evolve(chain, goal, count).values, abs=1e-6)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_resolvent_of_an_alternating_chain_keeps_its_tolerance(transposed):
+    states, moves = np.arange(512), np.zeros((512, 512))
+    for bit in range(9):
+        moves[states, states ^ 1 << bit] = 1 / 9
+    rate, vector = -2 - 1e-4, np.random.default_rng(0).normal(size=512)
+    found = Resolvent(Region(chain_of(moves)), rate, transposed).apply(vector, 1e-5)
+    expected = np.linalg.solve((1 + rate) * np.eye(512) - moves, rate * vector)
+    order = 1 if transposed else np.inf
+    assert np.linalg.norm(found - expected, order) <= 1e-5 * np.linalg.norm(vector, order)

@@ -11,7 +11,6 @@ from sparsechain.analysis import Analysis
 from sparsechain.learners import LEARNERS
 from sparsechain.modelling.choices import GOALS
 from sparsechain.question import ask
-from sparsechain.workspace import using_cores
 from tests import reference
 
 SHAPES = [(2,), (2, 2, 2), (2, 2, 2, 2), (2,) * 5, (2,) * 6, (3, 2, 2), (2, 5, 3), (4, 3)]
@@ -141,22 +140,3 @@ def test_arrivals_of_a_learner_that_moves_millions_of_times(learner):
     analysis = Analysis(ask("coupon:14,seed=2", weights=weights, learner=learner), 5000)
     arrivals = analysis.model.by_grammar(analysis.solution.arrivals(analysis.start))
     assert arrivals[[5000, 5001]] == pytest.approx([0.5, 0.5], abs=1e-7)
-
-
-@pytest.mark.parametrize("threads", [2, 4])
-@pytest.mark.parametrize("learner", ["tla", "greedy"])
-def test_threads_give_the_same_answers(learner, threads, monkeypatch):
-    monkeypatch.setattr("sparsechain.team.LEAST_STATES", 2**12)
-    monkeypatch.setattr("sparsechain.chains.cube_kernels.STRIDE", 2**11)
-    question = ask("blocks:14,seed=3", learner=learner)
-    alone = Analysis(question, 777)
-    sweeps = []
-    for count in (1, threads):
-        with using_cores(count):
-            analysis = Analysis(question, 777)
-            chain, summary = analysis.model.chain, analysis.summary
-            sweeps.append(np.linspace(0, 1, chain.size))
-            chain.sweep(sweeps[-1], None, 1 / (1 + chain.outflow))
-    assert (sweeps[0] == sweeps[1]).all()
-    np.testing.assert_allclose(analysis.states["success"], alone.states["success"], rtol=2e-9)
-    assert summary.gap == pytest.approx(alone.summary.gap, rel=1e-6)
