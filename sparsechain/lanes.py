@@ -98,18 +98,23 @@ def publish(_: Any, array: Any, start: Any, vector: Any) -> Any:
     return (types.void(array, types.int64, vector), emit) if vector.dtype == array.dtype else None
 
 
-@_intrinsic
-def prefetch(_: Any, array: Any, start: Any) -> Any:
-    """Ask for the cache line of an entry of a stream. Outside the array, this does nothing."""
+def _prefetcher(locality: int) -> Callable[..., Any]:
+    """A call that asks for the cache line of an entry. Outside the array, it does nothing."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values, types.int8)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        # For reading, once, as data: the stream then pushes no vector out of the cache.
-        builder.call(function, [address, _INDEX(0), _INDEX(0), _INDEX(1)])
+    def prefetch(_: Any, array: Any, start: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            address = _address(context, builder, array, values, types.int8)
+            kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [address, _INDEX(0), _INDEX(locality), _INDEX(1)])
 
-    return types.void(array, types.int64), emit
+        return types.void(array, types.int64), emit
+
+    return _intrinsic(prefetch)
+
+
+# A stream that is read once should push no vector out of the cache.
+prefetch, prefetch_once = _prefetcher(3), _prefetcher(0)
 
 
 @_intrinsic

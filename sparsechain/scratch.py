@@ -17,7 +17,7 @@ from sparsechain.arrays import Array
 from sparsechain.team import over_slices
 
 CACHE_LINE, PAGE, HUGE_PAGE = 64, 2**12, 2**21
-LEAST_BYTES, MOST_BYTES = 2**16, 2**26
+LEAST_BYTES = 2**16
 _spare: ContextVar[dict[int, list[Array]] | None] = ContextVar("spare", default=None)
 # Arrays that start at different places in a page do not compete for the same cache sets.
 _offsets = itertools.cycle(range(0, PAGE, 5 * CACHE_LINE))
@@ -50,7 +50,7 @@ def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """An uninitialised array that starts on a cache line."""
     size = _bytes(shape, dtype)
     # Only powers of two recur, as the sizes of vectors over a cube.
-    spare = _spare.get() if size <= MOST_BYTES and size.bit_count() == 1 else None
+    spare = _spare.get() if size.bit_count() == 1 else None
     raw = spare[size].pop() if spare and spare[size] else _fresh(size)
     # Every view of the result keeps this one alive.
     owner = np.frombuffer(raw.data, np.uint8, size, next(_offsets))
@@ -73,7 +73,10 @@ def _fresh(size: int) -> Array:
         raw = np.empty(size + 2 * PAGE, np.uint8)
         return raw[-raw.ctypes.data % PAGE :]
     # Huge pages save address lookups, and only these bytes may use them, or the padding would fill.
-    pages = mmap.mmap(-1, size + HUGE_PAGE + PAGE, mmap.MAP_PRIVATE)
+    try:
+        pages = mmap.mmap(-1, size + HUGE_PAGE + PAGE, mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size:,} bytes") from error
     raw = np.frombuffer(pages, np.uint8)
     first = -raw.ctypes.data % HUGE_PAGE
     with suppress(OSError):

@@ -25,6 +25,7 @@ from sparsechain.lanes import (
     magnitude,
     observe,
     prefetch,
+    prefetch_once,
     publish,
     spread,
     store,
@@ -39,6 +40,9 @@ NEAR_BITS = 6  # which every cube has
 ROUNDS = 3  # of steps among the lanes of one vector; more cost more than they save
 AHEAD = 6144  # bytes of weights that are on their way from memory
 SHARED_AHEAD = 512  # the same, in states, for what belongs to another thread
+FAR_AHEAD = 256  # and for far neighbours
+FAR_BITS = 16
+HUGE = 2**25  # bytes of a vector whose far neighbours no cache holds
 STRIDE = 8192  # states between two reports of a thread's progress
 SLOT = 8  # counters, so that each thread's progress has its own cache line
 
@@ -61,7 +65,16 @@ def _fetch(weights: Array, start: int, direction: int) -> None:
     row = WIDTH * weights.shape[1]
     first = start * weights.shape[1] + direction * (AHEAD >> trailing_zeros(weights.itemsize))
     for place in range(first, first + row, CACHE_LINE >> trailing_zeros(weights.itemsize)):
-        prefetch(weights, place)
+        prefetch_once(weights, place)
+
+
+@kernel
+def _fetch_far(vector: Array, ahead: int, bits: int) -> None:
+    """Ask for the far neighbours of a state, where they are more streams than hardware follows."""
+    for bit in range(FAR_BITS, bits):
+        prefetch(vector, ahead ^ 1 << bit)
+        if vector.itemsize == 8:
+            prefetch(vector, ahead + WIDTH // 2 ^ 1 << bit)
 
 
 @kernel
@@ -139,6 +152,8 @@ def relax(
             store(vector, start, zero)
             continue
         _fetch(weights, start, 1)
+        if vector.nbytes >= HUGE:
+            _fetch_far(vector, start + FAR_AHEAD, bits)
         far, close = zero, load(source, start) if len(source) else zero
         for bit in range(NEAR_BITS, MAX_BITS):
             if bit >= bits:
@@ -146,8 +161,8 @@ def relax(
             far = fma(_weight(weights, start, bit, vector), load(vector, start ^ 1 << bit), far)
         for bit in range(bits, weights.shape[1]):
             other = start ^ 1 << bit
-            prefetch(mirror, other + SHARED_AHEAD)
-            prefetch(mirror, other + SHARED_AHEAD + WIDTH // 2)
+            prefetch_once(mirror, other + SHARED_AHEAD)
+            prefetch_once(mirror, other + SHARED_AHEAD + WIDTH // 2)
             far = fma(_weight(weights, start, bit, vector), load(mirror, other), far)
         # The nearest vectors come last, as they were written last.
         close = fma(_weight(weights, start, 5, vector), load(vector, start ^ 32), close)
@@ -197,7 +212,7 @@ def _collect(
         bit, flips = trailing_zeros(flips), flips & flips - 1
         for start in range(begin, end, WIDTH):
             other = start ^ 1 << bit
-            prefetch(weights, (other + SHARED_AHEAD) * weights.shape[1] + WIDTH * bit)
+            prefetch_once(weights, (other + SHARED_AHEAD) * weights.shape[1] + WIDTH * bit)
             weight = _weight(weights, other, bit, stay)
             store(arriving, start, fma(weight, load(stay, other), load(arriving, start)))
 
@@ -215,6 +230,8 @@ def pass_on(
     bits = trailing_zeros(part_size)
     for start in range(end - WIDTH, begin - 1, -WIDTH):
         _fetch(weights, start, -1)
+        if arriving.nbytes >= HUGE:
+            _fetch_far(arriving, start - FAR_AHEAD, bits)
         first = _weight(weights, start, 0, stay)
         second = _weight(weights, start, 1, stay)
         third = _weight(weights, start, 2, stay)
@@ -253,6 +270,8 @@ def product(
     bits = weights.shape[1]
     for start in range(begin, end, WIDTH):
         _fetch(weights, start, 1)
+        if vector.nbytes >= HUGE:
+            _fetch_far(vector, start + FAR_AHEAD, bits)
         gathered = spread(0, moved)
         for bit in range(MAX_BITS):
             if bit >= bits:
@@ -290,6 +309,8 @@ def subtract(
     for start in range(begin, end, WIDTH):
         own, summed = load(vector, start), load(high, start)
         bulk = magnitude(summed)
+        if vector.nbytes >= HUGE:
+            _fetch_far(vector, start + FAR_AHEAD, bits)
         _fetch(weights, start, 1)
         for bit in range(MAX_BITS):
             if bit >= bits:
