@@ -2,24 +2,19 @@
 
 import pytest
 
-from sparsechain import synthetic
-from sparsechain.analysis import Analysis
-from sparsechain.question import ask
+from bench.problems import FAMILIES, Problem
 from sparsechain.studies.curves import curve_of
 from sparsechain.studies.outcomes import outcomes_of
 
 JOBS = {
     "solve": lambda analysis: analysis.summary,
     "curve": curve_of,
-    "parameters": lambda analysis: outcomes_of(analysis, [1000]),
+    "by parameter": lambda analysis: outcomes_of(analysis, [1000]),
 }
 
 
 @pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("family", synthetic.FAMILIES)
-def test_twenty_parameters(benchmark, family, job):
-    question = ask(f"{family}:20,seed=1")
-    grammars = question.system.grammars
-    target = int(grammars[len(grammars) // 3])
-    benchmark.group = family
-    benchmark.pedantic(lambda: JOBS[job](Analysis(question, target)), rounds=3, warmup_rounds=1)
+@pytest.mark.parametrize("name", [*FAMILIES, "xbar"])
+def test_curves(race, size, seed, name, job):
+    problem = Problem(name, size, seed)
+    race("curves", name, job, lambda: JOBS[job](problem.analysis()), rounds=3)

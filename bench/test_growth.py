@@ -61,9 +61,9 @@ def test_stiff(race, seed, family, parameters):
 
 
 @pytest.mark.parametrize("learner", sorted(LEARNERS, key="tla".__ne__))
-@pytest.mark.parametrize("family", FAMILIES)
-def test_learners(race, size, seed, family, learner):
-    race("learners", family, learner, Problem(family, size, seed, learner=learner).solve, rounds=2)
+@pytest.mark.parametrize("name", [*FAMILIES, "xbar"])
+def test_learners(race, size, seed, name, learner):
+    race("learners", name, learner, Problem(name, size, seed, learner=learner).solve, rounds=3)
 
 
 @pytest.mark.parametrize("cores", [2, 1])
