@@ -31,7 +31,7 @@ from sparsechain.system import System, clean_sentence
 from sparsechain.targets import find_grammar
 
 # Raise this with any change that can alter a stored number, so that none is served stale.
-NUMERICS_VERSION = 1
+NUMERICS_VERSION = 2
 MOST_SENTENCES = 10**150
 
 SystemLike = str | os.PathLike[str] | System

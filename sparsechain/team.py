@@ -25,7 +25,7 @@ LEAST_STATES = 2**18  # for each thread; with fewer, handing out the work costs 
 MOST_PARTS = 16
 # In turns of a waiting loop, each a system call: how long to linger, and how long the thread that
 # sent a message is given to let go of the interpreter lock, as waiting for that means sleeping.
-PATIENCE, GRACE = 20_000, 16
+PATIENCE, GRACE = 20_000, 5
 # A cache line goes between two threads so many times, to see if each pass takes so many seconds.
 RALLY, SLOW_PASS = 1000, 1.2e-7
 PROBE_INTERVAL = 0.05  # seconds
@@ -184,7 +184,7 @@ def over_slices(function: Callable[..., Any], *arguments: Any, merge: Any = sum)
     # NumPy would let go of the interpreter lock, and take longer than the work to get it back.
     if isinstance(results[0], tuple):
         return [merge(column) for column in zip(*results, strict=True)]
-    return None if results[0] is None else merge(results)
+    return None if results[0] is None or type(results[0]) is np.ndarray else merge(results)
 
 
 def caller_for(states: int) -> Callable[..., Any]:

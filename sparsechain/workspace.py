@@ -1,8 +1,9 @@
 """The threads and work arrays that the solves within a block share."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sparsechain import scratch, team
@@ -11,9 +12,9 @@ if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 
-@cache
-def _libraries() -> "ThreadpoolController":
-    """Finding them takes longer than a small solve."""
+@lru_cache(1)
+def _libraries(modules: int) -> "ThreadpoolController":
+    """Finding them takes longer than a small solve, so it waits for more modules to be loaded."""
     # SciPy has a BLAS of its own, and only a library that is loaded can be capped.
     import scipy.linalg  # noqa: F401
     from threadpoolctl import ThreadpoolController
@@ -24,5 +25,5 @@ def _libraries() -> "ThreadpoolController":
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
     """Let the solves within the block use this many cores, BLAS included, and share work arrays."""
-    with team.of_size(count), _libraries().limit(limits=count), scratch.recycling():
+    with team.of_size(count), _libraries(len(sys.modules)).limit(limits=count), scratch.recycling():
         yield

@@ -2,11 +2,14 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 from sparsechain import ComputeError, InputError
+from sparsechain.chains.sparse import SparseChain
+from sparsechain.solvers.elimination import Band, Elimination
 from sparsechain.studies.absorbing import solve_chain
 
 
@@ -130,3 +133,22 @@ def test_two_modes_a_millionth_apart_by_iteration(monkeypatch):
     moves[5:10, 10] = rate * (1 - back)
     low, high = solve_chain(with_diagonal(moves), [10]).gap_bounds
     assert low <= rate * (1 - math.sqrt(back)) <= high <= low * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_elimination_keeps_its_bound_where_products_underflow(seed):
+    rng, size = np.random.default_rng(seed), 9
+    moves = 10.0 ** -rng.choice([0, 10, 170, 200], (size, size + 1)) * rng.random((size, size + 1))
+    moves[np.arange(size), np.arange(1, size + 1)] = 10.0 ** -rng.uniform(0, 12, size)
+    moves[:-1, -1] = 0
+    np.fill_diagonal(moves, 0)
+    matrix = sp.csr_array(np.vstack([moves, np.zeros(size + 1)]))
+    chain, source = SparseChain.of(matrix, 1.0).block(np.arange(size)), rng.random(size)
+    found, error = Elimination(Band.of(chain)).correct(source, None, 0)
+    assert error < 1e-12
+    with mpmath.workdps(500):
+        system = -mpmath.matrix(moves[:, :size].tolist())
+        for state, row in enumerate(moves.tolist()):
+            system[state, state] = mpmath.fsum(row)
+        truth = mpmath.lu_solve(system, mpmath.matrix(source.tolist()))
+        assert max(abs(x / t - 1) for x, t in zip(found.tolist(), truth, strict=True)) <= error

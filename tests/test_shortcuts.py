@@ -14,6 +14,7 @@ from sparsechain.question import ask
 from sparsechain.solvers import walk
 from sparsechain.solvers.basis import Basis
 from sparsechain.solvers.certify import Refinement
+from sparsechain.solvers.driver import special_corrector
 from sparsechain.solvers.hadamard import potential
 from sparsechain.space import Space
 from sparsechain.studies.curves import curve_of
@@ -89,23 +90,28 @@ def test_the_potential_inverts_the_laplacian(bits):
 
 
 @pytest.mark.parametrize(
-    ("family", "excluded", "most_fixed", "kind"),
+    ("learner", "family", "excluded", "most_fixed", "kind"),
     [
-        ("coupon", [], 512, "_Direct"),
-        ("nested", [], 512, "_Direct"),
-        ("nested", [], 0, "_Preconditioned"),
-        ("smooth", [{0: 1, 5: 1}], 512, "_Preconditioned"),
+        ("single-value", "coupon", [], 512, "_Cube"),
+        ("single-value", "nested", [], 512, "_Cube"),
+        ("single-value", "nested", [], 0, "_Preconditioned"),
+        ("single-value", "smooth", [{0: 1, 5: 1}], 512, "_Preconditioned"),
+        ("random-walk", "nested", [{0: 1, 5: 1}], 512, "CompleteWalk"),
+        ("greedy", "nested", [], 512, "LowRank"),
+        ("greedy", "sparse", [{0: 1, 5: 1}], 512, "LowRank"),
     ],
 )
-def test_walks_are_solved_without_falling_back(family, excluded, most_fixed, kind, monkeypatch):
+def test_special_correctors_need_no_fallback(
+    learner, family, excluded, most_fixed, kind, monkeypatch
+):
     monkeypatch.setattr(walk, "MOST_FIXED", most_fixed)
     rows = list(synthetic.FAMILIES[family](9, random.Random(1)))
-    question = ask(system_of(9, rows, excluded), learner="single-value")
+    question = ask(system_of(9, rows, excluded), learner=learner)
     analysis = Analysis(question, 0)
     chain, active = analysis.model.chain, analysis.solution.classes.transient
-    corrector = walk.corrector_for_walk(chain, active)
+    corrector = special_corrector(chain, active)
     assert type(corrector).__name__ == kind
-    moves = reference.dense_moves(question.system, analysis.target, None, "single-value")
+    moves = reference.dense_moves(question.system, analysis.target, None, learner)
     transient = analysis.model.by_grammar(active)
     block = (np.diag(moves.sum(axis=1)) - moves)[np.ix_(transient, transient)] * chain.unit
     refinement, ones = Refinement(chain, active, corrector), np.ones(len(block))

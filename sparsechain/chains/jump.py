@@ -20,6 +20,8 @@ from sparsechain.jit import kernel
 from sparsechain.lanes import ordered, trailing_zeros, two_sum
 from sparsechain.team import over_slices
 
+_NO_SOURCE = np.empty(0)
+
 
 @dataclass(frozen=True)
 class JumpChain:
@@ -67,21 +69,26 @@ class JumpChain:
     def rough_outflow(self) -> Floats:
         return self.outflow
 
-    def product(self, vector: Floats, transposed: bool = False) -> Floats:
+    def gather(self, vector: Floats, transposed: bool = False) -> Floats:
+        """For a greedy learner, V times the vector. Transposed, the vector times U."""
         parses = self.parses
-        if self.greedy and transposed:
-            return parses.parsed(parses.weights * parses.missed_by(vector))
+        return parses.weights * parses.missed_by(vector) if transposed else parses.parsed_by(vector)
+
+    def scatter(self, amounts: Floats, transposed: bool = False) -> Floats:
+        """U times an amount for each sentence. Transposed, the amounts times V."""
+        parses = self.parses
+        return parses.parsed(amounts) if transposed else parses.missed(parses.weights * amounts)
+
+    def product(self, vector: Floats, transposed: bool = False) -> Floats:
         if self.greedy:
-            return parses.missed(parses.weights * parses.parsed_by(vector))
+            return self.scatter(self.gather(vector, transposed), transposed)
         if transposed:
             return _sum_of_others(vector, self._missed, self._legal)
         return _sum_of_others(vector, self._legal, self._missed)
 
     def sweep(self, vector: Array, source: Array | None, inverse: Array) -> None:
-        gathered = self.product(vector)
-        if source is not None:
-            gathered += source
-        np.multiply(gathered, inverse, out=vector)
+        given = _NO_SOURCE if source is None else source
+        over_slices(_settle, self.product(vector), given, inverse, vector)
 
     def sweep_transposed(self, arriving: Array, inverse: Array) -> Array:
         stay: Array = arriving * inverse
@@ -102,7 +109,7 @@ class JumpChain:
         subtract_flows(self, vector, residual)
 
     @cached_property
-    def _groups(self) -> Integers:
+    def _groups(self) -> Array:
         """Levels of the states that move: each has edges to all higher ones, and none back.
 
         An even level is one component; the states of an odd one have no edges among themselves.
@@ -112,7 +119,7 @@ class JumpChain:
         """
         moves = self.outflow > 0
         if not self.greedy:
-            return np.where(moves, 0, -1)
+            return moves.astype(np.int32) - 1
         parses, rank = self.parses, len(self.parses.weights)
         counts = parses.parsed(np.ones(rank, np.int32))
         lows, highs = np.full(rank, rank + 1), np.full(rank, -1)
@@ -123,13 +130,13 @@ class JumpChain:
         np.maximum.at(reach, lows, highs)
         reach = np.maximum.accumulate(reach)[:-1]
         begins = np.append(True, reach[:-1] < levels[1:])
-        return np.where(moves, (2 * begins.cumsum() + (reach < levels))[counts], -1)
+        groups: Array = (2 * begins.cumsum() + (reach < levels)).astype(np.int32)[counts]
+        groups[~moves] = -1
+        return groups
 
     def components(self) -> Array:
-        alone = self._groups % 2 == 1
-        shared = np.cumsum(np.bincount(self._groups[~alone]) > 0)
-        labels: Array = (alone.cumsum() - 1 + shared[-1:].sum()).astype(np.int32)
-        labels[~alone] = shared[self._groups[~alone]] - 1
+        labels = scratch.empty(self.size, np.int32)
+        _label(self._groups, np.full(self._groups.max() + 1, -1), labels)
         return labels
 
     def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
@@ -161,6 +168,25 @@ class JumpChain:
         rows, ends = weights.nonzero()
         starts = np.searchsorted(rows, np.arange(len(states) + 1))
         return SparseChain(starts, ends.astype(np.int32), weights[rows, ends], self.unit, True)
+
+
+@kernel
+def _label(groups: Array, of_group: Integers, labels: Array) -> None:
+    """The states of an even group share a label, and each of the others has its own."""
+    count = 0
+    for state, group in enumerate(groups):
+        if group & 1 or of_group[group] < 0:
+            labels[state], count = count, count + 1
+            if not group & 1:
+                of_group[group] = labels[state]
+        else:
+            labels[state] = of_group[group]
+
+
+@kernel
+def _settle(gathered: Floats, source: Floats, inverse: Floats, vector: Floats) -> None:
+    for state in range(len(vector)):
+        vector[state] = (gathered[state] + (source[state] if len(source) else 0.0)) * inverse[state]
 
 
 @kernel

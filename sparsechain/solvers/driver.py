@@ -8,16 +8,18 @@ import numpy as np
 
 from sparsechain.arrays import Floats, Integers, Mask
 from sparsechain.chains.base import Chain
+from sparsechain.chains.jump import JumpChain
 from sparsechain.chains.sparse import SparseChain
 from sparsechain.errors import ComputeError
 from sparsechain.jit import kernel
 from sparsechain.lanes import ordered, unordered
 from sparsechain.machine import fits
-from sparsechain.solvers.certify import Bounded, Refinement
+from sparsechain.solvers.certify import Bounded, Corrector, Refinement
 from sparsechain.solvers.elimination import Band, Elimination
 from sparsechain.solvers.iteration import Iteration
+from sparsechain.solvers.low_rank import LowRank
 from sparsechain.solvers.pockets import Lingering
-from sparsechain.solvers.walk import corrector_for_walk
+from sparsechain.solvers.walk import CompleteWalk, corrector_for_walk
 from sparsechain.team import over_slices
 
 SMALL = 128  # states, for which elimination is always the quickest
@@ -86,6 +88,11 @@ class Region:
         """Whether the block is sparse or small enough to form, and fits in memory."""
         return self.edges < max(2**24, 64 * self.chain.cost) and fits(100 * self.edges)
 
+    @property
+    def can_eliminate(self) -> bool:
+        band = self.band
+        return self.is_narrow or (band.cost < MAX_ELIMINATION_COST and fits(16 * band.entries))
+
 
 class Solver:
     """Solves on a region, for A or for A minus a diagonal shift. Only the first is proved."""
@@ -137,12 +144,19 @@ class Solver:
         )
 
 
+def special_corrector(chain: Chain, active: Mask) -> Corrector | None:
+    """One that is quicker than sweeps, for the learners whose chains have a known structure."""
+    if isinstance(chain, JumpChain):
+        return LowRank(chain, active) if chain.greedy else CompleteWalk(chain, active)
+    return corrector_for_walk(chain, active)
+
+
 def _ladder(region: Region, shift: Floats | None, direct: bool) -> Iterator[Method]:
     if not direct and not region.is_thin:
         whole = region.chain, region.active
-        if shift is None and (walk := corrector_for_walk(*whole)):
-            yield Method(Refinement(*whole, walk))
-            del walk
+        if shift is None and (special := special_corrector(*whole)):
+            yield Method(Refinement(*whole, special))
+            del special
         yield Method(Refinement(*whole, Iteration(*whole, shift, region.lingering), shift))
     if not region.has_block:
         return
@@ -152,9 +166,10 @@ def _ladder(region: Region, shift: Floats | None, direct: bool) -> Iterator[Meth
     # A block's residual has twice the precision, so it may succeed where the whole did not.
     if not direct and (region.is_thin or not isinstance(region.chain, SparseChain)):
         yield Method(Refinement(*block, Iteration(*block, shift), shift), states)
-    band = region.band
-    if region.is_narrow or (band.cost < MAX_ELIMINATION_COST and fits(16 * band.entries)):
-        yield Method(Refinement(*block, Elimination(band, shift), shift), states, direct=True)
+    if region.can_eliminate:
+        yield Method(
+            Refinement(*block, Elimination(region.band, shift), shift), states, direct=True
+        )
 
 
 @kernel

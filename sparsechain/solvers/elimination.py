@@ -7,6 +7,9 @@ chain. Components are eliminated separately, each within its band in Cuthill-McK
 The bound. By the matrix-tree theorem a solution is a ratio of polynomials with positive
 coefficients, of degree one in each row. Rounding one row by a relative d therefore moves every
 entry by at most a relative 2 d, and each update of a row rounds it by at most 5 units.
+
+An underflow instead changes one edge by a tiny amount e. That moves x by at most e max(x) times a
+column of the inverse of A, and so by a relative e max(x) / min(b).
 """
 
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from sparsechain.arrays import Array, Floats, Integers
-from sparsechain.chains.base import ROUNDING
+from sparsechain.chains.base import ROUNDING, UNDERFLOW
 from sparsechain.chains.sparse import SparseChain
 from sparsechain.jit import kernel
 from sparsechain.lanes import two_sum
@@ -77,8 +80,10 @@ class Elimination:
         leaks = np.zeros(chain.size) if shift is None else -shift[band.order]
         updates, least = _factor(*self._layout, self._offsets, self._factors, leaks)
         roundings = 10 * updates + band.entries + 3 * len(chain.ends) + 6 * chain.size
-        # The bound is relative, so it holds only if no product underflowed.
-        self._error = 1.01 * roundings * ROUNDING if least**2 > SMALLEST else np.inf
+        self._error = 1.01 * roundings * ROUNDING
+        # What all underflows together can have taken from the edges. A chance is scaled by a pivot.
+        products = (updates + chain.size) * (int(widths.max()) + 1) if least**2 <= SMALLEST else 0
+        self._lost = products and products * UNDERFLOW * max(1.0, float(chain.outflow.max()))
 
     def substitute(self, source: Floats) -> Floats:
         order = self._band.order
@@ -93,14 +98,16 @@ class Elimination:
         solution = self.substitute(source)
         # Beside such a source, whatever underflows in the substitution is below the rounding.
         in_range = source.min() > SMALLEST / ROUNDING and solution.max() < np.inf
-        return solution, self._error if in_range else np.inf
+        if not in_range:
+            return solution, np.inf
+        return solution, self._error + self._lost * solution.max() / source.min()
 
     def correct_transposed(self, source: Floats) -> tuple[Floats, float]:
         order = self._band.order
         solution, values = np.empty(len(order)), source[order]
         _substitute_transposed(*self._layout, self._offsets, self._factors, values)
         solution[order] = values
-        return solution, self._error
+        return solution, self._error + self._lost * np.abs(solution).max() / np.abs(source).sum()
 
     def sharpen(self) -> bool:
         return False

@@ -84,7 +84,9 @@ def inverse_iteration(
 
 def _repays_elimination(region: Region, steps: int) -> bool:
     """Iteration that needs many steps is resolving close eigenvalues, and each step is slow."""
-    return steps > 3 and region.edges <= 2**17 and region.band.cost < steps * SLOW_STEP_COST
+    if steps < 4 or region.edges > 2**17:
+        return False
+    return region.can_eliminate and region.band.cost < steps * SLOW_STEP_COST
 
 
 @kernel

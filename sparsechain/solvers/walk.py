@@ -1,16 +1,17 @@
-"""Corrections for a learner that steps to a random neighbour on a binary cube.
+"""Corrections for a learner that steps blindly, to any neighbour or to any grammar at all.
 
-A is then D times the cube's Laplacian, or nearly so. Sweeps alone need far longer than its inverse
-does, as the walk visits a large share of the states before it stops.
+A is then D times a graph's Laplacian, or nearly so, and that has a quick inverse. Sweeps need far
+longer, as the walk visits a large share of the states before it stops.
 """
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from sparsechain import scratch
-from sparsechain.arrays import Array, Floats, Mask
+from sparsechain.arrays import Array, Floats, Integers, Mask
 from sparsechain.chains.base import Chain
 from sparsechain.jit import loose_kernel
 from sparsechain.solvers.certify import Corrector
@@ -28,7 +29,7 @@ def corrector_for_walk(chain: Chain, active: Mask) -> Corrector | None:
         return None
     fixed = np.count_nonzero(~active)
     if chain.openness == 1 and fixed <= MOST_FIXED:
-        return _Direct(chain, active)
+        return _Cube(chain, active)
     return _Preconditioned(chain, active) if 2 * fixed < chain.size else None
 
 
@@ -42,6 +43,12 @@ class _Preconditioned(Iteration):
             chain.size / (chain.product(scratch.filled(chain.size, ~active)) * self._inverse).sum()
         )
 
+    def correct(
+        self, source: Floats, scale: Floats | None, reduction: float
+    ) -> tuple[Floats, float]:
+        # The iteration sees the error, and a rough error leaves a residual so many times as large.
+        return super().correct(source, scale, reduction / (self._moves if scale is None else 1))
+
     def _sweep(self, vector: Array, source: Array | None = None) -> None:
         defect = self._chain.product(vector)
         if source is not None:
@@ -50,38 +57,17 @@ class _Preconditioned(Iteration):
         over_slices(_add_within, self._active, potential(defect, self._moves), vector)
 
 
-class _Direct:
-    """The states outside the region are held at 0 by charges, found from a small dense system."""
-
+class _Direct(ABC):
     def __init__(self, chain: Chain, active: Mask) -> None:
-        self._outflow, self._active, self._fixed = chain.outflow, active, np.flatnonzero(~active)
+        self._chain, self._active = chain, active
 
-    @cached_property
-    def _coupling(self) -> tuple[Floats, Array]:
-        """The factors of the equations for the charges and a constant. All sources add up to 0."""
-        fixed, point = self._fixed, scratch.filled(len(self._active), 0)
-        point[0] = 1
-        matrix = np.ones((len(fixed) + 1,) * 2)
-        matrix[:-1, :-1], matrix[-1, -1] = potential(point)[fixed[:, None] ^ fixed], 0
-        factors: tuple[Floats, Array] = linalg.lu_factor(matrix)
-        return factors
-
+    @abstractmethod
     def _solve(self, source: Floats) -> Floats:
         """Solve the Laplacian's equations, in place. The source is zero outside the region."""
-        fixed, total = self._fixed, source.sum()
-        if len(fixed) == 1:
-            source[fixed] = -total
-        else:
-            free = potential(scratch.filled(len(source), source))[fixed]
-            wanted = -np.append(free, total)
-            source[fixed] = linalg.lu_solve(self._coupling, wanted, check_finite=False)[:-1]
-        values = potential(source)
-        over_slices(_lower, values[fixed].mean(), self._active, values)
-        return values
 
     def _per_outflow(self, vector: Floats) -> Floats:
         shares = scratch.empty(len(vector))
-        over_slices(_divide, vector, self._outflow, self._active, shares)
+        over_slices(_divide, vector, self._chain.outflow, self._active, shares)
         return shares
 
     def correct(
@@ -96,6 +82,46 @@ class _Direct:
         return False
 
 
+class CompleteWalk(_Direct):
+    """The Laplacian is a constant diagonal less rank one (Sherman and Morrison)."""
+
+    def _solve(self, source: Floats) -> Floats:
+        states = self._chain.degree
+        outside = states - np.count_nonzero(self._active)
+        over_slices(_shift, source.sum() / outside, 1 - 1 / states, self._active, source)
+        return source
+
+
+class _Cube(_Direct):
+    """The states outside the region are held at 0 by charges, found from a small dense system."""
+
+    @cached_property
+    def _fixed(self) -> Integers:
+        return np.flatnonzero(~self._active)
+
+    @cached_property
+    def _coupling(self) -> tuple[Floats, Array]:
+        """The factors of the equations for the charges and a constant. All sources add up to 0."""
+        fixed, point = self._fixed, scratch.filled(len(self._active), 0)
+        point[0] = 1
+        matrix = np.ones((len(fixed) + 1,) * 2)
+        matrix[:-1, :-1], matrix[-1, -1] = potential(point)[fixed[:, None] ^ fixed], 0
+        factors: tuple[Floats, Array] = linalg.lu_factor(matrix)
+        return factors
+
+    def _solve(self, source: Floats) -> Floats:
+        fixed, total = self._fixed, source.sum()
+        if len(fixed) == 1:
+            source[fixed] = -total
+        else:
+            free = potential(scratch.filled(len(source), source))[fixed]
+            wanted = -np.append(free, total)
+            source[fixed] = linalg.lu_solve(self._coupling, wanted, check_finite=False)[:-1]
+        values = potential(source)
+        over_slices(_shift, -values[fixed].mean(), 1.0, self._active, values)
+        return values
+
+
 @loose_kernel
 def _divide(vector: Floats, outflow: Floats, active: Mask, shares: Floats) -> None:
     for state in range(len(shares)):
@@ -104,9 +130,9 @@ def _divide(vector: Floats, outflow: Floats, active: Mask, shares: Floats) -> No
 
 
 @loose_kernel
-def _lower(level: float, active: Mask, values: Floats) -> None:
+def _shift(amount: float, factor: float, active: Mask, values: Floats) -> None:
     for state in range(len(values)):
-        values[state] = values[state] - level if active[state] else 0.0
+        values[state] = (values[state] + amount) * factor if active[state] else 0.0
 
 
 @loose_kernel
