@@ -21,7 +21,7 @@ from sparsechain.arrays import Array, Integers
 from sparsechain.jit import kernel
 from sparsechain.lanes import announce, give_way, observe
 
-LEAST_STATES = 2**18  # for each thread; with fewer, handing out the work costs what it saves
+LEAST_STATES = 2**17  # for each thread; with fewer, handing out the work costs what it saves
 MOST_PARTS = 16
 # In turns of a waiting loop, each a system call: how long to linger, and how long the thread that
 # sent a message is given to let go of the interpreter lock, as waiting for that means sleeping.
