@@ -1,7 +1,7 @@
 """One kernel on several threads, each with its own stretch of the states.
 
 Waking a sleeping thread takes as long as a short kernel, and may move it away from the cache that
-holds its stretch. So a thread that waits for a queue first lingers, awake, for a few milliseconds.
+holds its stretch. So a thread that waits for a queue first lingers, awake, for a moment.
 """
 
 import math
@@ -19,13 +19,13 @@ import numpy as np
 
 from sparsechain.arrays import Array, Integers
 from sparsechain.jit import kernel
-from sparsechain.lanes import announce, give_way, observe
+from sparsechain.lanes import announce, observe
 
 LEAST_STATES = 2**17  # for each thread; with fewer, handing out the work costs what it saves
 MOST_PARTS = 16
-# In turns of a waiting loop, each a system call: how long to linger, and how long the thread that
-# sent a message is given to let go of the interpreter lock, as waiting for that means sleeping.
-PATIENCE, GRACE = 20_000, 5
+# In turns of a waiting loop, each under a nanosecond: how long to linger, and how long the thread
+# that sent a message has to let go of the interpreter lock, as waiting for that means sleeping.
+PATIENCE, GRACE = 400_000, 15_000
 # A cache line goes between two threads so many times, to see if each pass takes so many seconds.
 RALLY, SLOW_PASS = 1000, 1.2e-7
 PROBE_INTERVAL = 0.05  # seconds
@@ -49,12 +49,12 @@ class _Channel:
 
 @kernel
 def _linger(sent: Integers, received: int, grace: int) -> None:
+    """It never gives way: on a busy machine, that would lose the core for far longer than sleep."""
     for turn in range(PATIENCE):
         if observe(sent, 0) > received:
             for _ in range(grace if turn else 0):
-                give_way()
+                observe(sent, 0)
             break
-        give_way()
 
 
 class _Helper:
@@ -64,6 +64,8 @@ class _Helper:
         self.thread.start()
 
     def _serve(self) -> None:
+        # The caller's setting does not reach this thread, and the solvers check their own results.
+        np.seterr(all="ignore")
         while job := self.jobs.receive():
             ticket, function, arguments = job
             try:
@@ -148,10 +150,8 @@ def _rally(side: int, ball: Integers) -> None:
     for stroke in range(side, RALLY, 2):
         turns = 0
         while observe(ball, 0) < stroke:
-            if (turns := turns + 1) > 1000:
-                give_way()
             # The other side may never come, after an interrupt, or may have no core of its own.
-            if turns > 2000:
+            if (turns := turns + 1) > PATIENCE:
                 return
         announce(ball, 0, stroke + 1)
 
@@ -181,7 +181,6 @@ def over_slices(function: Callable[..., Any], *arguments: Any, merge: Any = sum)
     cuts = [slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)]
     calls = [tuple([a[cut] if type(a) is np.ndarray else a for a in arguments]) for cut in cuts]
     results = _run(function, calls)
-    # NumPy would let go of the interpreter lock, and take longer than the work to get it back.
     if isinstance(results[0], tuple):
         return [merge(column) for column in zip(*results, strict=True)]
     return None if results[0] is None or type(results[0]) is np.ndarray else merge(results)

@@ -36,22 +36,21 @@ def components(present: Words) -> Array:
     giant = closure(present, seed, forward=True) & closure(present, seed, forward=False)
     labels = scratch.filled(size, subcubes.unpack(giant, size), np.int32)
     labels += UNSEEN
-    # No component crosses a one-way bit, so each setting of a few of them can have its own thread.
-    one_way = sorted(
-        {*range(LEAST_SPLIT_BIT, present.shape[1])} - {*two_way.tolist()}, reverse=True
-    )
-    split = sum(1 << bit for bit in one_way[: parts_for(size).bit_length() - 1])
-    settings = settings_of(split)
-    counts, stacks = (
-        np.zeros(len(settings), np.int64),
-        [scratch.empty(size, np.int32) for _ in range(3)],
-    )
-    over_ranges(_tarjan, len(settings), size, split, settings, moves, labels, *stacks, counts)
-    if split:
-        over_ranges(
-            _renumber, len(settings), size, split, settings, counts.cumsum() - counts, labels
-        )
+    _label_others(moves, labels, two_way)
     return labels
+
+
+def _label_others(moves: Array, labels: Array, two_way: Integers) -> None:
+    """No component crosses a one-way bit, so each setting of a few such bits has its own thread."""
+    size = len(labels)
+    one_way = {*range(LEAST_SPLIT_BIT, size.bit_length() - 1)} - {*two_way.tolist()}
+    highest = sorted(one_way, reverse=True)[: parts_for(size).bit_length() - 1]
+    settings = settings_of(split := sum(1 << bit for bit in highest))
+    parts, stacks = len(settings), [scratch.empty(size, np.int32) for _ in range(3)]
+    counts = np.zeros(parts, np.int64)
+    over_ranges(_tarjan, parts, size, split, settings, moves, labels, *stacks, counts)
+    if split:
+        over_ranges(_renumber, parts, size, split, settings, counts.cumsum() - counts, labels)
 
 
 @kernel

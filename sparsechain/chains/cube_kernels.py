@@ -44,6 +44,7 @@ FAR_AHEAD = 256  # and for far neighbours
 FAR_BITS = 16
 HUGE = 2**25  # bytes of a vector whose far neighbours no cache holds
 STRIDE = 8192  # states between two reports of a thread's progress
+LONG_WAIT = 50_000  # turns of a loop, after which the other thread may need this core
 SLOT = 8  # counters, so that each thread's progress has its own cache line
 
 
@@ -86,10 +87,11 @@ def _weight(weights: Array, start: int, bit: int, like: Array):  # type: ignore[
 @kernel
 def _wait(done: Integers, part: int, flips: int, needed: int) -> None:
     """Wait until the parts that differ from this one in any one of these bits have got so far."""
+    turns = 0
     while flips:
         if observe(done, SLOT * (part ^ flips & -flips)) >= needed:
             flips &= flips - 1
-        else:
+        elif (turns := turns + 1) > LONG_WAIT:
             give_way()
 
 

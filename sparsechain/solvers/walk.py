@@ -39,9 +39,8 @@ class _Preconditioned(Iteration):
     def __init__(self, chain: Chain, active: Mask) -> None:
         super().__init__(chain, active)
         self._searches, self._limit = 0, 100
-        self._moves = (
-            chain.size / (chain.product(scratch.filled(chain.size, ~active)) * self._inverse).sum()
-        )
+        leaks = chain.product(scratch.filled(chain.size, ~active))
+        self._moves = chain.size / (leaks * self._inverse).sum()
 
     def correct(
         self, source: Floats, scale: Floats | None, reduction: float
