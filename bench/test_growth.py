@@ -12,6 +12,7 @@ from sparsechain import System, scratch
 from sparsechain.analysis import Analysis
 from sparsechain.learners import LEARNERS
 from sparsechain.question import ask
+from sparsechain.workspace import using_cores
 
 
 @pytest.mark.parametrize("parameters", [16, 20, 24])
@@ -23,7 +24,8 @@ def test_parameters(race, seed, family, parameters):
 
 
 def peak_megabytes(problem):
-    problem.solve()
+    with using_cores(1):
+        problem.solve()
     with open("/proc/self/status") as status:
         return next(int(line.split()[1]) for line in status if "VmHWM" in line) * 1024 / 1e6
 
