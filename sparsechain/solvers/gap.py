@@ -141,16 +141,14 @@ class _Search:
         stiff = self._times.mean[last] > LONG_STAY
         local &= region.count > (1000 if stiff else 5000)
         if region.is_thin or 8 * region.count <= min(self._chain.size, 4096):
-            # Parameters that the input never tests make many copies of one component.
+            # A parameter that does not matter within a component repeats it.
             block = region.block
             content = block.starts.tobytes() + block.ends.tobytes() + block.weights.tobytes()
             if content in self._solved:
                 return NOTHING
             self._solved.add(content)
-            region, times = (
-                Region(block, labels=np.zeros(block.size, np.int64)),
-                times[region.states],
-            )
+            times = times[region.states]
+            region = Region(block, labels=np.zeros(block.size, np.int64))
         # A chain that wanders has one slow mode, and its moments nearly are that mode.
         if not (region.chain.wanders or region.is_narrow):
             if local and (found := enclose_local(region, times, ceiling)):

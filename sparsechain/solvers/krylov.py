@@ -15,6 +15,8 @@ from sparsechain.arrays import Array
 from sparsechain.jit import loose_kernel
 from sparsechain.team import caller_for
 
+SCRAMBLER = np.int32(-1640531535)  # near 2^32 over the golden ratio, as in Fibonacci hashing
+
 
 class Bicgstab:
     """Holds the work vectors. Fill `residual` with c and `weight` with 1 / size, then `solve`."""
@@ -78,9 +80,8 @@ def _shadow(state: int) -> np.float32:
 
     It looks random: a constant is nearly a left null vector where sweeps conserve mass.
     """
-    return np.float32(np.int32(np.int32(state) * np.int32(-1640531535))) * np.float32(
-        2.0**-32
-    ) + np.float32(0.5)
+    scrambled = np.int32(np.int32(state) * SCRAMBLER)
+    return np.float32(scrambled) * np.float32(2.0**-32) + np.float32(0.5)
 
 
 @loose_kernel
