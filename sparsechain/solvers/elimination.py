@@ -85,10 +85,11 @@ class Elimination:
         products = (updates + chain.size) * (int(widths.max()) + 1) if least**2 <= SMALLEST else 0
         self._lost = products and products * UNDERFLOW * max(1.0, float(chain.outflow.max()))
 
-    def substitute(self, source: Floats) -> Floats:
+    def substitute(self, source: Floats, transposed: bool = False) -> Floats:
         order = self._band.order
         solution, values = np.empty(len(order)), source[order]
-        _substitute(*self._layout, self._offsets, self._factors, values)
+        solve = _substitute_transposed if transposed else _substitute
+        solve(*self._layout, self._offsets, self._factors, values)
         solution[order] = values
         return solution
 
@@ -103,10 +104,7 @@ class Elimination:
         return solution, self._error + self._lost * solution.max() / source.min()
 
     def correct_transposed(self, source: Floats) -> tuple[Floats, float]:
-        order = self._band.order
-        solution, values = np.empty(len(order)), source[order]
-        _substitute_transposed(*self._layout, self._offsets, self._factors, values)
-        solution[order] = values
+        solution = self.substitute(source, transposed=True)
         return solution, self._error + self._lost * np.abs(solution).max() / np.abs(source).sum()
 
     def sharpen(self) -> bool:

@@ -48,8 +48,6 @@ class Iteration:
 
     def _prepare(self, dtype: type[np.floating], floor: float, limit: int) -> None:
         self._floor, self._limit = floor, limit
-        # The old work arrays go first, so that the new ones can take their place.
-        vars(self).pop("_krylov", None)
         self._krylov = Bicgstab(self._chain.size, dtype)
         self._inverse = scratch.empty(self._chain.size, dtype)
         outflow = self._chain.rough_outflow if dtype is np.float32 else self._chain.outflow
@@ -61,6 +59,8 @@ class Iteration:
     def sharpen(self) -> bool:
         """Change to double precision and, after that, to larger pockets."""
         if self._inverse.dtype == np.float32:
+            # The old work arrays go first, so that the new ones can take their place.
+            del self._krylov
             self._prepare(np.float64, *DOUBLE)
             return True
         return self._find_pockets()

@@ -60,11 +60,9 @@ def absorption_times(solver: Solver) -> Times:
 def _moments(solver: Solver, chance: Floats, chance_error: float) -> Times:
     unit = solver.region.chain.unit
     source = scratch.empty(len(chance))
-    over_slices(_combine, 0.0, chance, unit, chance, source)
+    over_slices(np.multiply, chance, unit, source)
     first = solver.solve(source, (BUDGET - 4 * chance_error) / 3)
-    longest, surest = over_slices(
-        _combine, 2 * unit, first.values, -unit, chance, source, merge=worst
-    )
+    longest, surest = over_slices(_second_source, unit, first.values, chance, source, merge=worst)
     if not longest / surest <= LONGEST_TIME:
         raise ComputeError(
             f"a mean time is above {LONGEST_TIME:.0e} sentences, too long for double precision: "
@@ -77,16 +75,16 @@ def _moments(solver: Solver, chance: Floats, chance_error: float) -> Times:
 
 
 @kernel
-def _combine(
-    first_factor: float, first: Floats, second_factor: float, second: Floats, combined: Floats
+def _second_source(
+    unit: float, mean: Floats, chance: Floats, source: Floats
 ) -> tuple[float, float]:
-    """A weighted sum of two vectors. Return the largest entry of each."""
-    first_most = second_most = np.int64(0)
-    for state in range(len(combined)):
-        combined[state] = first_factor * first[state] + second_factor * second[state]
-        first_most = max(first_most, ordered(first[state], 1.0))
-        second_most = max(second_most, ordered(second[state], 1.0))
-    return unordered(first_most), unordered(second_most)
+    """Fill in the second moment's source. Return the largest first moment and chance."""
+    longest = surest = np.int64(0)
+    for state in range(len(source)):
+        source[state] = 2 * unit * mean[state] - unit * chance[state]
+        longest = max(longest, ordered(mean[state], 1.0))
+        surest = max(surest, ordered(chance[state], 1.0))
+    return unordered(longest), unordered(surest)
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,9 @@ class Pockets:
 
     def drain(self, arriving: Array) -> Floats:
         """Send the mass in the pockets on to where it leaves them; return how long it stayed."""
-        stay, _ = self.elimination.correct_transposed(arriving[self.states].astype(np.float64))
+        stay = self.elimination.substitute(
+            arriving[self.states].astype(np.float64), transposed=True
+        )
         arriving[self.states] = 0
         _carry(*self.exits, stay, arriving)
         return stay

@@ -78,9 +78,14 @@ class Window:
         self._norms = [norm(self._latest, transposed)]
         self._hessenberg = np.zeros((MAX_VECTORS + 1, MAX_VECTORS))
         self._projections: deque[_Projection] = deque(maxlen=COMPARED)
-        self._count, self._complete = 0, False
+        self._complete = False
         self._first = self._last = math.ceil(4 * span)
         self.error = 1.0
+
+    @property
+    def _count(self) -> int:
+        """The vectors whose images are known: all but the latest."""
+        return self.basis.count - 1
 
     def covers(self, steps: int) -> bool:
         return EARLIEST * self._span <= steps <= LATEST * self._span
@@ -135,7 +140,7 @@ class Window:
         for factor in self._factors:
             self._latest = factor.apply(self._latest, tolerance)
         self._hessenberg[: count + 2, count] = self.basis.absorb(self._latest, tolerance)
-        self._count = count = count + 1
+        count += 1
         self._projections.append(_Projection(self._hessenberg[:count, :count], self._span))
         self._norms.append(norm(self._latest, self._transposed))
         left = self._norms[-1] * self._hessenberg[count, count - 1]
