@@ -12,11 +12,9 @@ from typing import TYPE_CHECKING, TextIO, TypeAlias, Union
 
 from sparsechain import synthetic
 from sparsechain.definitions import system_cache, system_file
-from sparsechain.definitions.compiler import compile_definition
 from sparsechain.definitions.options import SystemOptions
 from sparsechain.definitions.reader import Request
 from sparsechain.definitions.sources import BUILTIN_FOLDER
-from sparsechain.grammars.effects import ineffective_parameters
 from sparsechain.grammars.spelling import suggest
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import GrammarLike, find_setting
@@ -94,7 +92,7 @@ def _load_named(
         if system_file.is_sealed(source):
             # A table that was frozen has its frequencies, or none, for good.
             _refuse_repeats(name, count_repeats)
-            loaded = system_file.read(source)[0]
+            loaded = system_file.read(source)
         else:
             loaded = _load_table(source, rebuild, count_repeats)
             _warn_of_ineffective(loaded, name, "check the sentences of its values")
@@ -121,6 +119,8 @@ def _refuse_repeats(name: str, count_repeats: bool) -> None:
 
 
 def _load_definition(request: Request, jobs: int | None) -> System:
+    from sparsechain.definitions.compiler import compile_definition
+
     inner: list[str] = []
     token, started = _INNER_FILES.set(inner), time.monotonic()
     try:
@@ -138,6 +138,8 @@ def _load_definition(request: Request, jobs: int | None) -> System:
 
 
 def _warn_of_ineffective(system: System, name: str, remedy: str) -> None:
+    from sparsechain.grammars.effects import ineffective_parameters
+
     for parameter in ineffective_parameters(system):
         log.warning("%s: parameter %s changes no language: %s.", name, parameter.name, remedy)
 
@@ -147,6 +149,8 @@ def _load_builtin(request: Request, rebuild: bool, jobs: int | None) -> System:
         entry = system_cache.Entry(request.path.name, definition.options, content=definition.code)
     system = None if rebuild else entry.read()
     if system is None:
+        from sparsechain.definitions.compiler import compile_definition
+
         system = compile_definition(request, jobs)
         entry.write(system)
     return replace(system, name=request.name, files=tuple(definition.code))

@@ -54,7 +54,7 @@ class Entry:
     def read(self, path: str = "") -> System | None:
         """The system, if a sound copy is kept. Its reader's messages are repeated, about `path`."""
         with suppress(InputError):
-            system, notes = system_file.read(self._path)
+            system, notes = system_file.read_with_notes(self._path)
             if notes and notes["version"] == self._version:
                 for level, pieces in notes["messages"]:
                     log.log(level, "%s", path.join(pieces))

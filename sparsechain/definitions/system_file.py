@@ -57,8 +57,13 @@ def datasets(system: System, notes: Mapping[str, Any] | None = None) -> dict[str
     return arrays | {"head": np.frombuffer(json.dumps(head, default=int).encode(), np.uint8)}
 
 
-def read(path: Path) -> tuple[System, Any]:
-    """The system in a file, frozen or merged, and the notes kept with it."""
+def read(path: Path) -> System:
+    """The system in a frozen or a merged file."""
+    return _with_legal_grammar(read_with_notes(path)[0], path)
+
+
+def read_with_notes(path: Path) -> tuple[System, Any]:
+    """For the cache. It runs no kernel, and so does not check that some grammar is legal."""
     with _reporting_damage(path), hdf5.read(path) as file:
         group = file if "head" in file else _merged_system(file, path)
         kinds = _TYPES | {"head": np.uint8}
@@ -74,7 +79,13 @@ def from_datasets(arrays: Mapping[str, Array], name: str) -> System:
             _require(
                 arrays[key].ndim == 1 and arrays[key].dtype == _TYPES[key], f"{key} is no array"
             )
-        return _unpacked(dict(arrays), name)[0]
+        return _with_legal_grammar(_unpacked(dict(arrays), name)[0], name)
+
+
+def _with_legal_grammar(system: System, name: str | Path) -> System:
+    with _reporting_damage(name):
+        _require(not system.excluded or system.legal.any(), "no grammar is legal")
+    return system
 
 
 def _unpacked(arrays: dict[str, Array], name: str | Path) -> tuple[System, Any]:
@@ -182,11 +193,9 @@ def _checked(head: dict[str, Any], arrays: dict[str, Array]) -> System:
         and all((space.decode(named) < space.radices).all() for named in names.values()),
         "a named or illegal grammar lies outside its parameters",
     )
-    system = System(
+    return System(
         head["name"], space, sentences, starts, masks, values, frequencies, excluded, names, code
     )
-    _require(not excluded or system.legal.any(), "no grammar is legal")
-    return system
 
 
 def _are_patterns(space: Space, masks: Array, values: Array) -> bool:

@@ -4,8 +4,6 @@ import math
 import textwrap
 from decimal import ROUND_CEILING, Context
 
-from tabulate import tabulate
-
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -40,4 +38,6 @@ def accuracy(error: float, proved: bool) -> str:
 
 def table(rows: list[list[str]], headers: tuple[str, ...] = ()) -> str:
     """An indented table whose cells stay text, so that digits keep their leading zeros."""
+    from tabulate import tabulate
+
     return textwrap.indent(tabulate(rows, headers, "plain", disable_numparse=True), "  ")

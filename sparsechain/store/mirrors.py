@@ -8,10 +8,10 @@ keeps the set of parameters in which any two grammars differ.
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from sparsechain.grammars.space import Space
 from sparsechain.runtime.arrays import Integers
+from sparsechain.runtime.jit import included
 
 
 def wide_fields(space: Space) -> Integers:
@@ -19,7 +19,7 @@ def wide_fields(space: Space) -> Integers:
     return np.array([field for field in space.fields if field.bit_count() > 1], np.int64)
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@included
 def seen_from(origin: Any, code: Any, wide: Integers) -> Any:
     """For codes or arrays of them."""
     seen = code ^ origin

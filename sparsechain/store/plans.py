@@ -7,20 +7,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparsechain.formats.text import visible
 from sparsechain.grammars.space import Parameter, Space
-from sparsechain.modelling.question import NUMERICS_VERSION, Question
-from sparsechain.modelling.weighted.question import WeightQuestion
 from sparsechain.runtime.arrays import Array, Integers
 from sparsechain.store import files
 from sparsechain.store.rows import Table
-from sparsechain.store.rules import rule_json
 from sparsechain.store.run import NAME_LENGTH, Run
+
+if TYPE_CHECKING:
+    from sparsechain.modelling.question import Question
 
 CERTIFIED = "certified"
 UNITS = (
@@ -47,7 +46,13 @@ class Plan:
     corpus: Table = field(default_factory=dict)  # exactly as it was heard
 
     @classmethod
-    def of(cls, question: Question, targets: Integers, sampled: bool = False) -> "Plan":
+    def of(cls, question: "Question", targets: Integers, sampled: bool = False) -> "Plan":
+        from importlib.metadata import version
+
+        from sparsechain.modelling.question import NUMERICS_VERSION
+        from sparsechain.modelling.weighted.question import WeightQuestion
+        from sparsechain.store.rules import rule_json
+
         system, weights = question.system, question.weights
         options = {name: value for name, value in question.options.items() if value is not None}
         if question.start is not None:
@@ -162,6 +167,8 @@ class Plan:
 
 @cache
 def _versions() -> str:
+    from importlib.metadata import version
+
     return json.dumps({"python": platform.python_version()} | {n: version(n) for n in LIBRARIES})
 
 
