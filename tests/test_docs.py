@@ -4,6 +4,7 @@ import ast
 import re
 import shlex
 from importlib import import_module
+from pathlib import Path
 
 import click
 import pytest
@@ -13,14 +14,20 @@ import sparsechain
 from sparsechain.cli import main
 from tests.conftest import ROOT
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = {path.name: path for path in [ROOT / "README.md", *MANUAL]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```|^    (sparsechain [^\n]*)", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^(?:\$ )?(?:scripts/run )?sparsechain (.*)", re.MULTILINE)
-OUTSIDE = r"mine\.py|COLAG_2011|child_directed|--scheduler|^slurm "
+OUTSIDE = r"COLAG_2011|child_directed|--scheduler|^slurm "
 SLOW = r"\bcolag\b|:(1[5-9]|2\d)\b|^sweep xbar:1\d(?!.*--sample)|^store status|^scale |scale\("
 NOT_RUN = re.compile(f"{OUTSIDE}|{SLOW}")
-# These blocks are pieces of a definition file.
-FRAGMENTS = "defining-a-system.md"
+PYTHON_FILE = re.compile(r"\w+\.py\b")
+# A whole definition file, which is saved under the name that the next command gives it.
+DEFINITION = re.compile(r"^parameters = .*^def sentences\(", re.DOTALL | re.MULTILINE)
+# A piece of a definition file, which cannot run alone.
+FRAGMENT = re.compile(r"\boption\(|^if .*\bp\.", re.MULTILINE)
+# The tutorial's first definition. Commands on it are shown with all that they print.
+FIRST = "clauses.py"
 # The last digits of an error bound depend on the processor.
 BOUND = re.compile(r"at most \d\.\de-\d\d")
 FILES = {
@@ -57,11 +64,15 @@ def check_names(code):
             assert hasattr(sparsechain, node.attr)
 
 
+def can_run(code):
+    return not NOT_RUN.search(code) and all(map(Path.exists, map(Path, PYTHON_FILE.findall(code))))
+
+
 def run_commands(block, printed, whole):
     """A console block shows all that its command prints, or else some of the lines."""
     for line in COMMAND.findall(block):
         parse(words := words_of(line))
-        if NOT_RUN.search(" ".join(words)):
+        if not can_run(" ".join(words)):
             continue
         result = CliRunner().invoke(main, words)
         assert result.exit_code == 0, f"{line}\n{result.output}"
@@ -76,19 +87,21 @@ def run_commands(block, printed, whole):
 @pytest.mark.parametrize("page", PAGES)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/images").mkdir(parents=True)
     for name, content in FILES.items():
         (tmp_path / name).write_text(content)
-    names = {}
-    for language, block, indented in BLOCK.findall(text_of(page).replace("\\\n", "")):
+    text, names = text_of(page).replace("\\\n", ""), {}
+    for match in BLOCK.finditer(text):
+        language, block, indented = match.groups()
         if language != "python":
-            run_commands(block or indented, language == "console", page == "tutorial.md")
+            run_commands(block or indented or "", language == "console", FIRST in match[0])
             continue
         check_names(block)
-        if page == "tutorial.md" and not (tmp_path / "clauses.py").exists():
-            assert len(block.splitlines()) <= 30
-            (tmp_path / "clauses.py").write_text(block, encoding="utf-8")
-        elif page != FRAGMENTS and not NOT_RUN.search(block):
+        if DEFINITION.search(block):
+            name = PYTHON_FILE.search(COMMAND.search(text, match.end())[0])[0]
+            assert name != FIRST or len(block.splitlines()) <= 30
+            Path(name).write_text(block, encoding="utf-8")
+        elif can_run(block) and not FRAGMENT.search(block):
             exec(block, names)
 
 
