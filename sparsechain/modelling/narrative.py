@@ -1,13 +1,18 @@
 """One target's result in words."""
 
+from __future__ import annotations
+
 import textwrap
+from typing import TYPE_CHECKING
 
 from sparsechain.formats.figures import counted, duration, percent, sentence_count, table
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import differences, label
 from sparsechain.modelling.account import Account, Occupancy, Start, TrapKind
-from sparsechain.modelling.question import Question
 from sparsechain.modelling.summary import Summary, hears_little, needed_column
+
+if TYPE_CHECKING:
+    from sparsechain.modelling.question import Question
 
 GOAL_PHRASES = {
     "exact": "the target itself",

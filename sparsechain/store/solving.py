@@ -15,7 +15,8 @@ from sparsechain.formats.categories import Columns, data_frame
 from sparsechain.formats.notebook import result_html
 from sparsechain.formats.text import visible
 from sparsechain.grammars.targets import GrammarLike, find_grammar, label
-from sparsechain.modelling.account import Account, account_of
+from sparsechain.modelling.account import Account
+from sparsechain.modelling.accounting import account_of
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.narrative import headline, narrate, start_titles
 from sparsechain.modelling.question import Options, Question, SystemLike, ask

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsechain.formats.text import visible
-from sparsechain.modelling.account import ending_chances
+from sparsechain.modelling.accounting import ending_chances
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.inputs import NoInputError, NoNoiseError
 from sparsechain.modelling.model import bytes_needed

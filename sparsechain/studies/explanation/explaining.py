@@ -11,7 +11,7 @@ from sparsechain.formats.notebook import json_html
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.learners.rule import DRAWN, Draw
 from sparsechain.learners.steps import Jumps, Steps
-from sparsechain.modelling.account import highest
+from sparsechain.modelling.accounting import highest
 from sparsechain.modelling.analysis import Analysis, analysing
 from sparsechain.modelling.question import Options, SystemLike, ask
 from sparsechain.modelling.summary import FIRST_REACHING
