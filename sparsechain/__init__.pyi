@@ -1,10 +1,10 @@
 # The public names. Type checkers read this file, and so does __init__.py.
-from .definitions.catalog import generate as generate
 from .definitions.catalog import load as load
-from .definitions.catalog import write_table as write_table
 from .definitions.frozen import freeze as freeze
 from .definitions.options import option as option
 from .definitions.settings import Settings as Settings
+from .definitions.showing import generate as generate
+from .definitions.showing import write_table as write_table
 from .grammars.space import Parameter as Parameter
 from .grammars.space import Space as Space
 from .grammars.system import System as System
@@ -32,8 +32,8 @@ from .solvers.absorbing import solve_chain as solve_chain
 from .solvers.chain_curves import ChainCurve as ChainCurve
 from .store.cleaning import clean_store as clean_store
 from .store.cleaning import remove_run as remove_run
-from .store.records import Runs as Runs
-from .store.records import open_runs as open_runs
+from .store.runs import Runs as Runs
+from .store.runs import open_runs as open_runs
 from .store.solving import Result as Result
 from .store.solving import solve as solve
 from .studies.change import generations as generations

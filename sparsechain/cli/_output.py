@@ -40,7 +40,7 @@ def sweep_or_stored(
         @click.option("--run", default="", metavar="NAME", help="With --stored, only this run.")
         @functools.wraps(sweeping)
         def choosing(stored: bool, run: str, **given: Any) -> None:
-            from sparsechain.store.records import open_runs
+            from sparsechain.store.runs import open_runs
 
             if not stored:
                 if run:

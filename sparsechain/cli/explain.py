@@ -35,7 +35,7 @@ def _or_stored(function: Callable[..., None]) -> Callable[..., None]:
             refuse_given(["run"], "picks among stored runs: give --stored too")
             function(**given)
             return
-        from sparsechain.store.records import open_runs
+        from sparsechain.store.runs import open_runs
         from sparsechain.studies.theory.stored import explain_runs
 
         fixed = [*SCOPE, *OPTIONS, "rebuild", "count_repeats"]

@@ -12,7 +12,7 @@ def command(system: str, grammar: str, form: str | None) -> None:
 
     Nothing is compiled or cached, so this is the quick way to debug a definition.
     """
-    from sparsechain.definitions.catalog import generate
+    from sparsechain.definitions.showing import generate
 
     for number, each, sentences in generate(system, grammar, form):
         say(f"form {number}: {each}")

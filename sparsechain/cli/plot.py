@@ -15,7 +15,7 @@ from sparsechain.cli._system import system_argument
 if TYPE_CHECKING:
     from sparsechain.grammars.system import System
     from sparsechain.modelling.question import Question
-    from sparsechain.store.records import Runs
+    from sparsechain.store.runs import Runs
     from sparsechain.store.solving import Result
 
 picture_option = output_option("FILE.png|svg|pdf")

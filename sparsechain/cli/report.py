@@ -10,7 +10,7 @@ from sparsechain.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from sparsechain.grammars.system import System
-    from sparsechain.store.records import Runs
+    from sparsechain.store.runs import Runs
 
 
 class _Remembering(click.Command):

@@ -11,7 +11,7 @@ from sparsechain.cli._system import jobs_option
 from sparsechain.runtime.errors import ComputeError, InputError
 
 if TYPE_CHECKING:
-    from sparsechain.store.records import Runs
+    from sparsechain.store.runs import Runs
 
 _folder = click.option("--store", metavar="DIR", help="Instead of the default store.")
 
@@ -31,7 +31,7 @@ def _reading(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _open(sources: tuple[str, ...], stores: tuple[str, ...], run: str) -> "Runs":
-    from sparsechain.store.records import open_runs
+    from sparsechain.store.runs import open_runs
 
     runs = open_runs(*sources, *stores, run=run)
     if not runs.records:
@@ -46,7 +46,7 @@ def list_runs(sources: tuple[str, ...], stores: tuple[str, ...], run: str) -> No
     """Give one line for each run."""
     from sparsechain.formats.figures import table
     from sparsechain.store.overview import title
-    from sparsechain.store.records import open_runs
+    from sparsechain.store.runs import open_runs
 
     rows = [
         [

@@ -8,7 +8,7 @@ import time
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, TypeAlias, Union
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 from sparsechain import synthetic
 from sparsechain.definitions import system_cache, system_file
@@ -17,7 +17,6 @@ from sparsechain.definitions.reader import Request
 from sparsechain.definitions.sources import BUILTIN_FOLDER
 from sparsechain.grammars.spelling import suggest
 from sparsechain.grammars.system import System
-from sparsechain.grammars.targets import GrammarLike, find_setting
 from sparsechain.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,8 +86,8 @@ def _load_named(
     system: str | os.PathLike[str], rebuild: bool, jobs: int | None, count_repeats: bool
 ) -> System:
     name = os.fspath(system)
-    source, options = _locate(system)
-    if isinstance(source, Path) and not _is_definition(source):
+    source, options = locate(system)
+    if isinstance(source, Path) and not is_definition(source):
         if system_file.is_sealed(source):
             # A table that was frozen has its frequencies, or none, for good.
             _refuse_repeats(name, count_repeats)
@@ -109,7 +108,7 @@ def _load_named(
     return synthetic.system(source, size, seed)
 
 
-def _is_definition(path: Path) -> bool:
+def is_definition(path: Path) -> bool:
     return path.suffix.lower() == ".py" and not system_file.is_sealed(path)
 
 
@@ -175,68 +174,6 @@ def _read_table(table: Union[Path, "pd.DataFrame"], count_repeats: bool) -> Syst
     return read_table(table, count_repeats=count_repeats)
 
 
-def generate(
-    system: str | os.PathLike[str], grammar: GrammarLike, form: str | int | None = None
-) -> list[tuple[int, object, list[str]]]:
-    """Run one grammar of a definition on its forms. Nothing is compiled, so this suits debugging.
-
-    Parameters
-    ----------
-    system : str or path
-        A definition file, or a built-in that is one.
-    grammar : str, int or mapping
-        Digits, a name, a number, or each parameter's value.
-    form : str or int, optional
-        Only this form, by how it prints or by its number, counted from 1.
-
-    Returns
-    -------
-    list of tuple
-        For each form: its number, the form, and its sentences.
-
-    Examples
-    --------
-    >>> sc.generate("gw3", "SVO-V2", form=1)[0][2]
-    ['S V']
-    """
-    source, options = _locate(system)
-    if not isinstance(source, Path) or not _is_definition(source):
-        raise InputError(f"{system} is no definition and has no forms: use `languages --grammar`")
-    with Request(os.fspath(system), source, options).run() as definition:
-        settings = definition.settings(find_setting(definition.space, definition.names, grammar))
-        if not definition.is_legal(settings):
-            raise InputError(f"grammar {grammar} is illegal in {system}: choose a legal one")
-        return [
-            (index + 1, each, [sentence for sentence, _ in definition.generate(settings, each)])
-            for index in (range(len(definition.forms)) if form is None else definition.find(form))
-            for each in [definition.forms[index]]
-        ]
-
-
-def write_table(system: SystemLike, stream: TextIO, *, grammar: GrammarLike | None = None) -> None:
-    """Write a tab-separated language table that reads back as the same system.
-
-    Parameters
-    ----------
-    system : str, path, DataFrame or System
-        Anything that `load` takes.
-    stream : text file
-        Where to write.
-    grammar : str, mapping or int, optional
-        One grammar, whose language alone is written. An integer is its code in `system.grammars`.
-
-    Examples
-    --------
-    >>> import io
-    >>> sc.write_table("gw3", stream := io.StringIO(), grammar="SVO-V2")
-    >>> stream.getvalue().splitlines()[1].split("\\t")
-    ['010', 'Adv S Aux V']
-    """
-    from sparsechain import tables
-
-    tables.write_table(load(system), stream, grammar=grammar)
-
-
 def builtin_files() -> dict[str, Path]:
     """The built-in definition files by name. Modules that they share start with an underscore."""
     return {path.stem.replace("_", "-"): path for path in sorted(BUILTIN_FOLDER.glob("[!_]*.py"))}
@@ -252,7 +189,7 @@ def describe_builtins() -> dict[str, str]:
     return {name: (text or "").partition("\n")[0] for name, text in docstrings.items()}
 
 
-def _locate(system: str | os.PathLike[str]) -> tuple[Path | str, str]:
+def locate(system: str | os.PathLike[str]) -> tuple[Path | str, str]:
     """A file or the name of a synthetic family, and the text of the options."""
     text = os.fspath(system)
     builtins: dict[str, Path | str] = {**builtin_files(), **{f: f for f in synthetic.FAMILIES}}

@@ -64,7 +64,7 @@ def read(path: Path) -> System:
 
 def read_with_notes(path: Path) -> tuple[System, Any]:
     """For the cache. It runs no kernel, and so does not check that some grammar is legal."""
-    with _reporting_damage(path), hdf5.read(path) as file:
+    with _reporting_damage(path), hdf5.opened(hdf5.checked(path)) as file:
         group = file if "head" in file else _merged_system(file, path)
         kinds = _TYPES | {"head": np.uint8}
         return _unpacked(

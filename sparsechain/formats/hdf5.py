@@ -53,11 +53,16 @@ def write(
         stream.write(image(arrays, attributes))
 
 
-def read(path: Path) -> Any:
-    """The checked file, as an `h5py.File` to close."""
-    import h5py
-
+def checked(path: Path) -> bytes:
+    """A file's bytes, if they are those that were written."""
     content = path.read_bytes()
     if len(content) <= USER_BLOCK or content[:USER_BLOCK] != _seal(memoryview(content)):
         raise DamagedFileError(path)
+    return content
+
+
+def opened(content: bytes) -> Any:
+    """Checked bytes as an `h5py.File`, for the caller to close."""
+    import h5py
+
     return h5py.File(io.BytesIO(content), "r")

@@ -35,14 +35,21 @@ def save(path: Path, arrays: Mapping[str, Array], **attributes: Any) -> None:
 
 
 def load(path: Path, extract: Callable[[Any], Content], repair: bool = False) -> Content | None:
-    """What `extract` takes from the open file, or None if that is gone or damaged.
+    """What `extract` takes from the open file, or None if that is gone or damaged."""
+    if (content := checked(path, repair)) is None:
+        return None
+    with hdf5.opened(content) as file:
+        require_known_format(path, file.attrs["format_version"])
+        return extract(file)
+
+
+def checked(path: Path, repair: bool = False) -> bytes | None:
+    """A file's bytes, or None if it is gone or damaged.
 
     With `repair`, a damaged file is renamed, so that it is reported once and can be replaced.
     """
     try:
-        with hdf5.read(path) as file:
-            require_known_format(path, file.attrs["format_version"])
-            return extract(file)
+        return hdf5.checked(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except hdf5.DamagedFileError:

@@ -10,23 +10,23 @@ from sparsechain.store.folder import Store
 from sparsechain.store.rows import Table
 
 
-def system_path(store: Store, key: str) -> Path:
+def _path(store: Store, key: str) -> Path:
     return store.root / system_file.SYSTEMS / f"{key}.h5"
 
 
 def save_system(store: Store, key: str, system: System) -> None:
-    if not files.is_sound(path := system_path(store, key), repair=True):
+    if not files.is_sound(path := _path(store, key), repair=True):
         files.save(path, system_file.datasets(system))
 
 
-def read_frozen(path: Path, group: str = "/") -> Table | None:
-    """A system's datasets, from a store's file or a merged file's group."""
-    return files.load(path, lambda file: files.arrays_of(file[group]) if group in file else None)
+def read_frozen(store: Store, key: str) -> Table | None:
+    """A system's datasets."""
+    return files.load(_path(store, key), files.arrays_of)
 
 
 def remove_unused_systems(store: Store) -> None:
     """A sweep saves its plan first, so a system that was listed before the plans is safe."""
-    kept = list(store.root.glob(system_path(store, "*").relative_to(store.root).as_posix()))
+    kept = list((store.root / system_file.SYSTEMS).glob("*.h5"))
     plans = store.root.glob("runs/*/plan-*.h5")
     used = [files.load(path, lambda file: file.attrs.get("frozen_system", "")) for path in plans]
     for path in kept:

@@ -6,7 +6,7 @@ import platform
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,7 +46,7 @@ class Plan:
     corpus: Table = field(default_factory=dict)  # exactly as it was heard
 
     @classmethod
-    def of(cls, question: "Question", targets: Integers, sampled: bool = False) -> "Plan":
+    def of(cls, question: "Question", targets: Integers, sample: Integers | None = None) -> "Plan":
         from importlib.metadata import version
 
         from sparsechain.modelling.question import NUMERICS_VERSION
@@ -97,7 +97,7 @@ class Plan:
             table = {"sentence": sentences, "weight": weights[weights > 0]}
         heard = question.corpus
         corpus = {} if heard is None else {"number": heard.sentences, "weight": heard.weights}
-        return cls(about, table, targets, targets if sampled else targets[:0], corpus)
+        return cls(about, table, targets, targets[:0] if sample is None else sample, corpus)
 
     @classmethod
     def join(cls, plans: Sequence["Plan"]) -> "Plan":
@@ -127,12 +127,12 @@ class Plan:
         """If not, the rows have none of a summary's figures."""
         return self.method == CERTIFIED
 
-    @property
+    @cached_property
     def space(self) -> Space:
         parameters = json.loads(self.about["parameters"]).items()
         return Space(tuple(Parameter(name, tuple(values)) for name, values in parameters))
 
-    @property
+    @cached_property
     def names(self) -> dict[str, int]:
         """The code of each grammar that has a name."""
         return dict(json.loads(self.about.get("names", "{}")))

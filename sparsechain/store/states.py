@@ -24,14 +24,13 @@ def read_states(file: Any) -> Table:
 
 
 class Home(NamedTuple):
-    """Where a target's starts are. Those of a mirror image are in another order."""
+    """The file of a target's starts. Those of a mirror image are there in another order."""
 
     path: Path
-    group: str = "/"
     mirror: tuple[Integers, int, int] | None = None  # the legal grammars, the origin, its image
 
     def states(self, space: Space) -> Table | None:
-        states = files.load(self.path, lambda file: read_states(file[self.group]))
+        states = files.load(self.path, read_states)
         if states is None or self.mirror is None:
             return states
         order = np.searchsorted(self.mirror[0], mirrored(space, *self.mirror))

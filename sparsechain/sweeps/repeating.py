@@ -9,7 +9,7 @@ from sparsechain.runtime import machine
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.saving import PathLike
 from sparsechain.store.folder import Store
-from sparsechain.store.records import open_runs
+from sparsechain.store.runs import open_runs
 from sparsechain.sweeps.running import Sweep, SweepSettings, run_questions
 
 log = logging.getLogger(__name__)

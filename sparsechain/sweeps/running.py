@@ -28,8 +28,9 @@ from sparsechain.runtime.workspace import using_cores
 from sparsechain.store.folder import Store
 from sparsechain.store.frozen_systems import save_system
 from sparsechain.store.plans import Plan
-from sparsechain.store.records import Record, Runs
+from sparsechain.store.records import Record
 from sparsechain.store.run import Run
+from sparsechain.store.runs import Runs
 from sparsechain.sweeps.dispatch import Dispatcher
 from sparsechain.sweeps.executors import Executor, ProcessExecutor, SerialExecutor
 from sparsechain.sweeps.scope import Shard, Targets, require_chains, scope_of
@@ -185,7 +186,7 @@ def run_questions(
 
         for question in questions:
             run, system = Run.answering(question.digest, settings.store), question.system
-            plan = replace(Plan.of(question, targets), sample=sample)
+            plan = Plan.of(question, targets, sample)
             with stop:
                 worklist = Worklist(
                     question, run, targets, shard, settings.keep_states, settings.endings
@@ -204,7 +205,7 @@ def run_questions(
             if shard.count > 1:
                 plan = replace(plan, targets=worklist.targets, sample=sample[:0])
             record = Record.in_store(run, plan, worklist.rows)
-            records.append(replace(record, keepers=(partial(system_file.datasets, system),)))
+            records.append(replace(record, systems=(partial(system_file.datasets, system),)))
             computed += len(worklist.todo)
     return Sweep(records, (), computed)
 

@@ -38,23 +38,7 @@ def write_rows(stream: TextIO, rows: Iterable[Iterable[str]]) -> None:
 
 
 def write_table(system: System, stream: TextIO, *, grammar: GrammarLike | None = None) -> None:
-    """Write a tab-separated language table that reads back as the same system.
-
-    Parameters
-    ----------
-    system : System
-    stream : text file
-    grammar : str, mapping or int, optional
-        One grammar, whose language alone is written. An integer is its code in `system.grammars`.
-
-    Examples
-    --------
-    >>> import io
-    >>> stream = io.StringIO()
-    >>> sc.write_table(sc.load("gw3"), stream, grammar="SVO-V2")
-    >>> stream.getvalue().splitlines()[:2]
-    ['grammar\\tsentence', '010\\tAdv S Aux V']
-    """
+    """`sparsechain.write_table`, for a system that is loaded."""
     space = system.space
     code = (
         grammar

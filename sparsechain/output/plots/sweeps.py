@@ -20,7 +20,8 @@ from sparsechain.output.plots.distance import axis_titles, goal_line, is_wide
 from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.errors import InputError
 from sparsechain.store.overview import title
-from sparsechain.store.records import Record, Runs
+from sparsechain.store.records import Record
+from sparsechain.store.runs import Runs
 from sparsechain.sweeps.running import sweep
 from sparsechain.sweeps.scope import choose_targets
 

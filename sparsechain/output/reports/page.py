@@ -9,7 +9,7 @@ from sparsechain.output.plots.distance import heading
 from sparsechain.output.reports.sweep import sweep_sections
 from sparsechain.output.reports.target import target_sections
 from sparsechain.runtime.saving import PathLike, check_output, output
-from sparsechain.store.records import Runs
+from sparsechain.store.runs import Runs
 from sparsechain.store.solving import Result
 
 

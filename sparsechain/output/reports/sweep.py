@@ -23,8 +23,9 @@ from sparsechain.runtime import machine
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.runtime.workspace import using_cores
 from sparsechain.store.overview import overview
-from sparsechain.store.records import Record, Runs
+from sparsechain.store.records import Record
 from sparsechain.store.rows import Rows, Table, codes_of
+from sparsechain.store.runs import Runs
 from sparsechain.studies.theory.phrases import some
 from sparsechain.studies.theory.stored import BRIEF_PAIRS, brief_diagnosis
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 import numpy as np
 
 from sparsechain.runtime.errors import ComputeError, InputError
-from sparsechain.store.records import Record, Runs
+from sparsechain.store.records import Record
+from sparsechain.store.runs import Runs
 from sparsechain.studies.theory.causes import TOP, Diagnosis, diagnose
 from sparsechain.sweeps.scope import scrambled
 
