@@ -1,5 +1,10 @@
-"""Columns of numbers as CSV, with the shortest digits that read back exactly."""
+"""Columns of numbers as CSV, with the shortest digits that read back exactly.
 
+The `csv` module quotes each distinct text once, and orjson writes a block of numbers in one call.
+"""
+
+import csv
+import io
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -110,8 +115,9 @@ def _quoted(text: object) -> bytes:
     # After an apostrophe, a spreadsheet does not take text for a formula.
     is_signed = isinstance(text, str) and text.startswith(FORMULA_SIGNS)
     guard = "'" * (is_signed and not _HARMLESS.fullmatch(str(text)))
-    cell = encodable(f"{guard}{text}").encode()
-    return b'"' + cell.replace(b'"', b'""') + b'"' if set(cell) & set(b',"\r\n') else cell
+    # Alone in its row, an empty cell would be quoted.
+    csv.writer(row := io.StringIO()).writerow([f"{guard}{text}", ""])
+    return encodable(row.getvalue().removesuffix(",\r\n")).encode()
 
 
 def _cells(whole: Array, rows: slice) -> list[bytes]:

@@ -27,7 +27,7 @@ def write_xlsx(stream: BinaryIO, columns: Columns) -> None:
             elif isinstance(value, int | float) and math.isfinite(value):
                 sheet.write_number(row, place, value)
             elif value is not None and value == value and value != "":
-                cell = value.decode() if isinstance(value, bytes) else encodable(str(value))
+                cell = encodable(str(value))
                 # XlsxWriter takes <r>...</r> for markup of its own.
                 cell += " " * cell.endswith("</r>")
                 # Excel counts characters in UTF-16.

@@ -1,1 +1,1 @@
-"""Results on disk, as docs/store.md lays them out."""
+"""Results on disk: their files, and the runs that users read from them."""

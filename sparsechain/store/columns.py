@@ -30,17 +30,18 @@ def _figures_and_questions(records: list[Record]) -> Table:
     is_certified = all(record.plan.is_certified for record in records)
     tables = []
     for record in records:
-        table, labels = _figures(record.rows), record.plan.options
+        table, labels, count = _figures(record.rows), record.plan.options, len(record.rows)
         if len(asked) < len(records):
             labels["run"] = record.name
         # Beside noisy runs, a plain one is that of rate 0, whose learner stays in the goal.
         if is_noisy:
             labels.setdefault("noise", 0.0)
-        table |= {name: _repeated(value, len(record.rows)) for name, value in labels.items()}
+        table |= {name: _repeated(value, count) for name, value in labels.items()}
         if is_noisy:
-            table.setdefault("long_run_goal", table["success_mean"])
+            absent: Array = np.ma.array(np.zeros(count), mask=True)
+            table.setdefault("long_run_goal", table.get("success_mean", absent))
         if not is_certified:
-            table["method"] = _repeated(record.plan.method, len(record.rows))
+            table["method"] = _repeated(record.plan.method, count)
         tables.append(table)
     return _stack(tables, COLUMNS if is_certified else [COLUMNS[0], "method", *COLUMNS[1:]])
 
@@ -55,7 +56,7 @@ def _figures(rows: Rows) -> Table:
         heard = np.ma.array(np.zeros(len(codes_of(unsolved)), int), mask=unsolved["failed"])
         reasons = _decoded(unsolved["reason"])
         parts.append({"target": unsolved["target"], "heard": heard, "reason": reasons})
-    table = _stack(parts, COLUMNS)
+    table = _stack(parts)
     if not unsolved:
         return table
     order = np.argsort(rows.codes)
@@ -70,8 +71,8 @@ def _repeated(value: Any, count: int) -> Array:
     return np.full(count, " ".join(map(str, value)) if isinstance(value, list) else value, object)
 
 
-def _stack(parts: list[Table], first: Sequence[str]) -> Table:
-    """Tables one under another. A column is masked where a table lacks it."""
+def _stack(parts: list[Table], first: Sequence[str] = ()) -> Table:
+    """Tables one under another. A column keeps its type, and is masked where it is absent."""
     names = dict.fromkeys([*first, *(name for part in parts for name in part if name != "code")])
     stacked: Table = {}
     for name in names:

@@ -33,9 +33,8 @@ from sparsechain.store.run import Run
 from sparsechain.store.runs import Runs
 from sparsechain.sweeps.dispatch import Dispatcher
 from sparsechain.sweeps.executors import Executor, ProcessExecutor, SerialExecutor
-from sparsechain.sweeps.scope import Shard, Targets, require_chains, scope_of
+from sparsechain.sweeps.scope import Shard, Targets, require_chains, scope_of, target_file
 from sparsechain.sweeps.stopping import Stop, holding_signals
-from sparsechain.sweeps.target_files import target_file
 from sparsechain.sweeps.work import worker_bytes
 from sparsechain.sweeps.worklist import Worklist
 

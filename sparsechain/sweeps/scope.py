@@ -3,13 +3,16 @@
 import hashlib
 import itertools
 import logging
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sparsechain.grammars.spelling import match
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import GrammarLike, find_grammar
 from sparsechain.modelling.question import Question
@@ -19,9 +22,9 @@ from sparsechain.runtime.arrays import Integers, Words
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.lanes import GOLDEN, scramble
 from sparsechain.runtime.saving import PathLike
-from sparsechain.sweeps.target_files import read_targets, target_file
 
 Targets = GrammarLike | PathLike | Iterable[GrammarLike]
+TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx", ".gz")
 log = logging.getLogger(__name__)
 
 
@@ -96,6 +99,17 @@ def _each(targets: Any) -> Iterable[GrammarLike]:
     return list(targets)
 
 
+def target_file(system: System, targets: object) -> Path | None:
+    """The file that `targets` names, if any. A grammar outranks a file of its name."""
+    if isinstance(targets, os.PathLike):
+        return Path(targets).expanduser().absolute()
+    if not isinstance(targets, str) or match(targets.strip(), list(system.names)) is not None:
+        return None
+    path = os.path.expanduser(targets)
+    is_file = os.path.exists(path) and not os.path.isdir(path) and not targets.isdecimal()
+    return Path(path).absolute() if is_file or path.lower().endswith(TABLE_SUFFIXES) else None
+
+
 def choose_targets(
     system: System, targets: Targets | None, sample: int | None, seed: int | None
 ) -> Integers:
@@ -106,6 +120,8 @@ def choose_targets(
         if sample is not None:
             raise InputError("--targets and --sample both choose the targets: give one of them")
         if path := target_file(system, targets):
+            from sparsechain.tables.target_lists import read_targets
+
             codes = read_targets(system, path)
         else:
             codes = [find_grammar(system, target) for target in _each(targets)]

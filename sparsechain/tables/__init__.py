@@ -1,4 +1,4 @@
-"""Language tables and weights files, as docs/file-formats.md describes them."""
+"""Reading the tables that users have: languages, weights, corpora, targets and matrices."""
 
 from sparsechain.tables.languages import read_table
 from sparsechain.tables.weights import Counts, read_counts, read_weights

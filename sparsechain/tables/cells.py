@@ -8,8 +8,9 @@ import numpy as np
 
 from sparsechain.runtime.arrays import Array
 from sparsechain.runtime.errors import InputError
-from sparsechain.tables.columns import NOTE, SENTENCE_TITLES, Column, numbering, plain, with_quotes
+from sparsechain.tables.columns import Column, numbering, with_quotes
 from sparsechain.tables.sheets import Row, Sheet, tidy
+from sparsechain.tables.titles import NOTE, SENTENCE_TITLES, plain
 
 # Without the space, `#` may mark the edge of a word.
 _COMMENT = re.compile(r"#+ |#[01*]+$")

@@ -1,9 +1,7 @@
 """The body of a table as columns, each holding its distinct texts once."""
 
-import logging
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from operator import itemgetter
@@ -14,108 +12,14 @@ import numpy as np
 from sparsechain.grammars.system import clean_sentence
 from sparsechain.runtime.arrays import Array, Mask
 from sparsechain.runtime.errors import InputError
+from sparsechain.tables.layouts import Layout
 from sparsechain.tables.sheets import QuoteError, Row, Sheet, is_error, tidy
+from sparsechain.tables.titles import FORCES, GRAMMAR_TITLES, NOTE, plain
 
-log = logging.getLogger(__name__)
 Read = TypeVar("Read")
 
 BATCH_ROWS = 512
-FORCES = ("DEC", "Q", "IMP")
-GRAMMAR_TITLES = ("grammar", "grammars")
-SENTENCE_TITLES = ("sentence", "sentences")
-NAME_TITLES = (*GRAMMAR_TITLES, "language", "languages", "name")
-WEIGHT_TITLES = ("weight", "weights")
 _FILL = "fill it, delete the row, or start a note with #"
-REMARKS = re.compile(
-    r"(.* )?(note|comment|remark|source|reference|citation|gloss|translation|example|description"
-    r"|id|index|row|number|count|frequency|freq|date|author|checked|extra|grammar|language|name"
-    r"|label)s?( \d+)?|no\.?|unnamed.*|"
-)
-NOTE = re.compile(r"(notes?|sources?|legend|key|n\.?b)[.:]\s", re.IGNORECASE)
-
-
-def plain(title: str) -> str:
-    """A column's title without case, decoration or a remark in brackets."""
-    # `weight [light|heavy]` declares a parameter, and is not the column of weights.
-    title = re.sub(r"\s*[(\[][^|]*$", "", title)
-    return re.sub(r"[\s_-]+", " ", title).strip("#*: ").casefold()
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where the body starts, and the columns' titles, which we supply if there is no header."""
-
-    sheet: Sheet
-    start: int
-    titles: Row
-    headed: bool = True
-    colag: bool = False
-    grid: bool = False
-
-    def find(self, titles: Collection[str]) -> int | None:
-        places = [place for place, title in enumerate(self.titles) if plain(title) in titles]
-        if len(places) > 1:
-            twins = " and ".join(repr(self.titles[place]) for place in places)
-            raise self.sheet.error(self.start, f"the columns {twins} compete: rename all but one")
-        return places[0] if places else None
-
-    def sample(self, place: int) -> list[str]:
-        """A column's filled cells near the top."""
-        body = self.sheet.head[self.start :]
-        return [row[place] for row in body if len(row) > place and row[place]]
-
-    def unread(self, read: Collection[int | None]) -> list[int]:
-        """The other columns that have a title, or a cell near the top."""
-        places = (place for place in range(len(self.titles)) if place not in read)
-        return [p for p in places if (self.headed and self.titles[p]) or self.sample(p)]
-
-    def report_unread(self, read: Collection[int | None]) -> None:
-        titles = self.titles if self.headed else [""] * len(self.titles)
-        report_ignored(self.sheet, [repr(titles[p] or p + 1) for p in self.unread(read)])
-
-    def find_force(self) -> int | None:
-        """The column of CoLAG's illocutionary forces."""
-        place = self.find(("force", "illoc"))
-        return None if place is None or not any(map(is_force, self.sample(place))) else place
-
-
-def report_ignored(sheet: Sheet, columns: Sequence[str]) -> None:
-    if columns:
-        plural = "s" * (len(columns) > 1)
-        log.warning("%s: ignored the column%s %s.", sheet.name, plural, ", ".join(columns))
-
-
-def is_force(text: str) -> bool:
-    return text.upper() in FORCES
-
-
-def choose_layout(
-    sheets: Sequence[Sheet], rules: Iterable[Callable[[Sheet, int], Layout | None]]
-) -> Layout | None:
-    """The first layout that a rule sees at a row near the top, trying the rules in order."""
-    for rule in rules:
-        layouts: list[Layout] = []
-        for sheet in sheets:
-            found = filter(None, (rule(sheet, place) for place in range(len(sheet.head))))
-            layouts += islice(found, 1)
-        if len(layouts) > 1 and layouts[0].sheet.delimiter is None:
-            names = " and ".join(layout.sheet.name for layout in layouts)
-            raise InputError(f"{names} each hold a table: save the one you mean as its own file")
-        if layouts:
-            return layouts[0]
-    return None
-
-
-def opens_body(sheet: Sheet, place: int) -> bool:
-    """Whether this is the first row with several cells, and most rows are like it."""
-    if not _is_full(sheet.head[place]) or any(map(_is_full, sheet.head[:place])):
-        return False
-    rows = [row for row in sheet.head if any(row) and not row[0].startswith("# ")]
-    return 2 * sum(map(_is_full, rows)) >= len(rows)
-
-
-def _is_full(row: Row) -> bool:
-    return sum(map(bool, row)) > 1 and not row[0].startswith("# ")
 
 
 @dataclass(frozen=True)
@@ -159,8 +63,8 @@ def numbering() -> dict[str, int]:
     return defaultdict(count().__next__)
 
 
-def read_columns(layout: Layout, places: Iterable[int | None]) -> dict[int, Column]:
-    """These columns, without empty rows, comments, notes and repeats of the header."""
+def read_columns(layout: Layout, places: Iterable[int | None]) -> dict[int | None, Column]:
+    """These columns by their places, without empty rows, comments, notes and repeated headers."""
     wanted = sorted({place for place in places if place is not None})
     tabbed = layout.sheet.delimiter == "\t"
     if layout.colag and tabbed:
@@ -203,7 +107,7 @@ def _notes(columns: list[Column], empty: Mask) -> Mask:
         return alone & False
     notes: Mask = np.array([bool(NOTE.match(text)) for text in first.texts])[first.codes]
     # Where sentences come first, prose may be a sentence that has lost the rest of its row.
-    if plain(first.title) in ("grammar", "grammars"):
+    if plain(first.title) in GRAMMAR_TITLES:
         below = ~np.logical_or.accumulate(~(alone | empty)[::-1])[::-1]
         prose = np.array([text[:1].isalpha() and " " in text for text in first.texts])
         notes |= np.logical_or.accumulate(below & empty) & prose[first.codes]
@@ -212,13 +116,15 @@ def _notes(columns: list[Column], empty: Mask) -> Mask:
 
 def _scan(layout: Layout, places: list[int], quoted: bool) -> list[Column]:
     rows = islice(layout.sheet.rows(quoted), layout.start, None)
-    width, done = len(layout.titles), layout.start
+    # A legend may make the header far wider than the columns that are read.
+    least, width, done = max(places) + 1, len(layout.titles), layout.start
     numberings = [numbering() for _ in places]
     parts = [[np.empty(0, np.int32)] for _ in places]
     while batch := list(islice(rows, BATCH_ROWS)):
         for offset, row in enumerate(batch):
-            if len(row) != width or row[0][:1] in "#`":
-                batch[offset] = _fitted(layout, row, done + offset + 1)
+            if not least <= len(row) <= width or row[0][:1] in "#`":
+                row = _checked(layout, row, done + offset + 1)
+                batch[offset] = row + [""] * (least - len(row))
         for place, numbers, part in zip(places, numberings, parts, strict=True):
             cells = map(itemgetter(place), batch)
             part.append(np.fromiter(map(numbers.__getitem__, cells), np.int32, len(batch)))
@@ -231,7 +137,8 @@ def _scan(layout: Layout, places: list[int], quoted: bool) -> list[Column]:
     return [column.mapped(tidy) for column in columns]
 
 
-def _fitted(layout: Layout, row: Row, line: int) -> Row:
+def _checked(layout: Layout, row: Row, line: int) -> Row:
+    """The row, or no cells for a comment or a note. One with too many cells is refused."""
     width = len(layout.titles)
     if row and (row[0].startswith("```") or (len(row) > width and NOTE.match(row[0]))):
         row = []
@@ -245,7 +152,7 @@ def _fitted(layout: Layout, row: Row, line: int) -> Row:
             f"there are {len(row)} cells for {width} columns: put quotes around a cell that "
             f"holds {layout.sheet.delimiter!r}, or give every column a title",
         )
-    return row + [""] * (width - len(row))
+    return row
 
 
 def sentence_column(strings: Column, forces: Column | None) -> Column:

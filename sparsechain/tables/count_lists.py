@@ -4,9 +4,10 @@ import logging
 import re
 from collections.abc import Iterable
 
-from sparsechain.tables.columns import NOTE, Layout
+from sparsechain.tables.layouts import Layout
 from sparsechain.tables.numbers import readings
 from sparsechain.tables.sheets import HEAD_ROWS, Row, Sheet, tidy
+from sparsechain.tables.titles import NOTE
 
 log = logging.getLogger(__name__)
 
@@ -18,16 +19,20 @@ def is_clan(lines: Iterable[str]) -> bool:
     return any(_CLAN.match(line.strip()) for line in lines)
 
 
-def count_list(tabbed: Sheet) -> Layout | None:
-    """The lines of a text file, which is given as split at tabs, as counts and sentences."""
-    raw = ["\t".join(row) for row in tabbed.rows(False)]
-    lines = [tidy(line) for line in raw]
+def _without_notes(lines: list[str], name: str) -> list[str]:
+    """The lines, of which comments, notes and CLAN's own messages are made empty."""
     if is_clan(lines):
         speakers = sorted({line[8:].strip(" *:") for line in lines if line.startswith("Speaker:")})
         if len(speakers) > 1:
-            log.warning("%s: the counts of %s are added up.", tabbed.name, " and ".join(speakers))
+            log.warning("%s: the counts of %s are added up.", name, " and ".join(speakers))
         lines = [line if line[:1].isdigit() and not _CLAN.match(line) else "" for line in lines]
-    lines = ["" if line.startswith(("# ", "```")) or NOTE.match(line) else line for line in lines]
+    return ["" if line.startswith(("# ", "```")) or NOTE.match(line) else line for line in lines]
+
+
+def count_list(tabbed: Sheet) -> Layout | None:
+    """The lines of a text file, which is given as split at tabs, as counts and sentences."""
+    raw = ["\t".join(row) for row in tabbed.rows(False)]
+    lines = _without_notes([tidy(line) for line in raw], tabbed.name)
     leading = [line.split(None, 1) for line in lines]
     trailing = [line.rsplit(None, 1)[::-1] for line in lines]
     first, last = (

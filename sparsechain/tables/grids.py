@@ -17,20 +17,17 @@ from sparsechain.runtime.arrays import Array, Mask
 from sparsechain.runtime.errors import InputError
 from sparsechain.tables import grammars, marks, parameters
 from sparsechain.tables.cells import Cells
-from sparsechain.tables.columns import (
-    GRAMMAR_TITLES,
+from sparsechain.tables.columns import Column, sentence_column
+from sparsechain.tables.entries import Entries
+from sparsechain.tables.layouts import Layout, report_ignored
+from sparsechain.tables.sheets import Sheet, is_error
+from sparsechain.tables.titles import (
     NAME_TITLES,
     REMARKS,
     SENTENCE_TITLES,
     WEIGHT_TITLES,
-    Column,
-    Layout,
     plain,
-    report_ignored,
-    sentence_column,
 )
-from sparsechain.tables.entries import Entries
-from sparsechain.tables.sheets import Sheet, is_error
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +36,7 @@ NUMBERED = re.compile(r"(p|par|param\w*) ?\d+", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Grid:
-    """The part that each row plays."""
+    """Which rows of the cells hold the bits, the names, the parameters and the sentences."""
 
     cells: Cells
     bits: int | None
@@ -183,25 +180,50 @@ def is_declared(title: str) -> bool:
 
 
 def _parts(cells: Cells, weights: Column | None, ignored: list[str]) -> Grid | None:
-    count, width = len(cells.rows), len(cells.columns) - 1
-    if count < 2 or not width or re.fullmatch("[0-9*]+", cells.label(0)):
+    """The grid that these cells make with the grammars across, if they make one."""
+    if min(cells.codes.shape) < 2 or re.fullmatch("[0-9*]+", cells.label(0)):
         return None
-    titles = [plain(cells.label(row)) for row in range(count)]
-    announcer = next((row for row in range(count) if titles[row] in SENTENCE_TITLES), -1)
+    titles = [plain(cells.label(row)) for row in range(len(cells.rows))]
+    announcer = next((row for row, title in enumerate(titles) if title in SENTENCE_TITLES), -1)
+    bits, names, settings, sentences = _rows_by_part(cells, titles, announcer)
+    spellings = np.array([marks.spelled(text) for text in cells.texts], object)
+    if announcer < 0 or (not announcer and bits is None):
+        leading = _leading_parameters(cells, spellings, sentences)
+        settings, sentences = settings + leading, sentences[len(leading) :]
+    # A header that is repeated for each page is no sentence.
+    heading = cells.codes[max(announcer, 0)]
+    sentences = [row for row in sentences if (cells.codes[row] != heading).any()]
+    body = cells.codes[sentences]
+    # A sentence on several rows belongs to a table with a column for each parameter.
+    if bits is None and len(np.unique(body, axis=0)) > len(np.unique(body[:, 0])):
+        return None
+    tally = np.bincount(body[:, 1:].ravel(), minlength=len(spellings))
+    marked = sum(tally[code] for code, mark in enumerate(spellings) if mark in marks.MARKS)
+    if sentences and (2 * marked > tally[1:].sum() or (bits == announcer and not cells.turned)):
+        return Grid(cells, bits, names, settings, sentences, announcer >= 0, weights, ignored)
+    return None
+
+
+def _rows_by_part(
+    cells: Cells, titles: list[str], announcer: int
+) -> tuple[int | None, int | None, list[int], list[int]]:
+    """The rows of the bits, the names, the parameters and the sentences.
+
+    `announcer` is the row that is labelled `sentence`, or -1.
+    """
     bits = names = None
     settings: list[int] = []
-    sentences: list[int] = []
     for row, title in enumerate(titles):
-        filled = [] if sentences else cells.filled(row)
+        filled = cells.filled(row)
         is_heading = title in (*SENTENCE_TITLES, *NAME_TITLES, "bits", "")
-        if sentences or (bits is not None and row > announcer >= 0 and not is_heading):
-            sentences.append(row)
-        elif is_declared(cells.label(row)):
+        if bits is not None and row > announcer >= 0 and not is_heading:
+            break
+        if is_declared(cells.label(row)):
             settings.append(row)
         elif (
             bits is None
             and _are_bits(filled)
-            and (title in GRAMMAR_TITLES or is_heading or (not row and max(map(len, filled)) > 1))
+            and (is_heading or (not row and max(map(len, filled)) > 1))
         ):
             bits = row
         elif (is_heading and (row <= announcer or not filled)) or (
@@ -209,37 +231,24 @@ def _parts(cells: Cells, weights: Column | None, ignored: list[str]) -> Grid | N
         ):
             names = row if filled and (names is None or titles[names] not in NAME_TITLES) else names
         elif row > announcer:
-            sentences.append(row)
-        elif 2 * len(filled) > width or (filled and _are_marks(filled)):
+            break
+        elif 2 * len(filled) >= len(cells.columns) or (filled and _are_marks(filled)):
             settings.append(row)
-    spellings = np.array([marks.spelled(text) for text in cells.texts], object)
-    if announcer < 1 and sentences:
-        # Undeclared parameters show by being spelled unlike the marks below them.
-        alphabet = _alphabet(spellings, cells.codes[sentences, 1:])
+    else:
+        return bits, names, settings, []
+    return bits, names, settings, list(range(row, len(titles)))
 
-        def is_setting(row: int) -> bool:
-            spelling = set(spellings[cells.codes[row, 1:]])
-            unlike = spelling.isdisjoint({"", *alphabet}) and spelling != {"*"}
-            return is_declared(cells.label(row)) or unlike
 
-        if bits is None or announcer < 0:
-            leading = list(takewhile(is_setting, sentences))
-            settings, sentences = settings + leading, sentences[len(leading) :]
-    # A header that is repeated for each page is no sentence.
-    heading = cells.codes[max(announcer, 0)]
-    sentences = [row for row in sentences if (cells.codes[row] != heading).any()]
-    tally = np.bincount(cells.codes[sentences, 1:].ravel(), minlength=len(spellings))
-    marked = sum(tally[code] for code, mark in enumerate(spellings) if mark in marks.MARKS)
-    if bits is None:
-        labels = cells.codes[sentences, 0]
-        # A sentence on several rows belongs to a table with a column for each parameter.
-        if len(np.unique(cells.codes[sentences], axis=0)) > len(np.unique(labels)):
-            return None
-    if not sentences or not (
-        2 * marked > tally[1:].sum() or (bits == announcer and not cells.turned)
-    ):
-        return None
-    return Grid(cells, bits, names, settings, sentences, announcer >= 0, weights, ignored)
+def _leading_parameters(cells: Cells, spellings: Array, rows: list[int]) -> list[int]:
+    """The first of these rows that are declared, or are spelled unlike the marks below them."""
+    alphabet = _alphabet(spellings, cells.codes[rows, 1:])
+
+    def is_parameter(row: int) -> bool:
+        spelling = set(spellings[cells.codes[row, 1:]])
+        unlike = spelling.isdisjoint({"", *alphabet}) and spelling != {"*"}
+        return unlike or is_declared(cells.label(row))
+
+    return list(takewhile(is_parameter, rows))
 
 
 def _alphabet(spellings: Array, codes: Array) -> set[str]:

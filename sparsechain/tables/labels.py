@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparsechain.runtime.arrays import Array
-from sparsechain.tables.columns import Column, plain
+from sparsechain.tables.columns import Column
 from sparsechain.tables.grammars import COLAG_PARAMETERS, Patterns
+from sparsechain.tables.titles import plain
 
 _SYMBOL = re.compile(
     rf"[^\W\d]|(p|x|b|bit|par|param\w*) ?\d+|{COLAG_PARAMETERS.replace(' ', '|')}", re.I

@@ -7,28 +7,25 @@ from pathlib import Path
 
 from sparsechain.formats.frames import Frame
 from sparsechain.grammars.system import System
+from sparsechain.runtime.arrays import Mask
 from sparsechain.tables import grammars, grids, labels, legends, marks, parameters
-from sparsechain.tables.columns import (
+from sparsechain.tables.columns import Column, read_columns, sentence_column
+from sparsechain.tables.entries import Entries
+from sparsechain.tables.layouts import Layout, choose_layout, opens_body
+from sparsechain.tables.sheets import Sheet, TableLike, open_sheets
+from sparsechain.tables.titles import (
     GRAMMAR_TITLES,
     NAME_TITLES,
     REMARKS,
     SENTENCE_TITLES,
     WEIGHT_TITLES,
-    Column,
-    Layout,
-    choose_layout,
     is_force,
-    opens_body,
     plain,
-    read_columns,
-    sentence_column,
 )
-from sparsechain.tables.entries import Entries
-from sparsechain.tables.sheets import Sheet, TableLike, open_sheets
 
 
 def read_table(path: TableLike, *, count_repeats: bool = False) -> System:
-    """Read a language table, in any layout that docs/file-formats.md describes.
+    """Read a language table, in any layout that the manual's page on file formats describes.
 
     Parameters
     ----------
@@ -69,54 +66,60 @@ def _read_rows(layout: Layout) -> Entries:
     """A table in which each row gives a grammar a sentence."""
     grammar, sentence, weight = map(layout.find, (GRAMMAR_TITLES, SENTENCE_TITLES, WEIGHT_TITLES))
     assert sentence is not None
-    force, judge = layout.find_force(), marks.find_judgements(layout)
-    legend = legends.find_legend(layout)
-    read = {sentence, force, weight, judge}
-    others = [place for place in range(len(layout.titles)) if place not in {*read, *legend}]
-    if grammar is None or not _holds_grammars(layout, grammar):
+    if grammar is not None and not _holds_grammars(layout, grammar):
         grammar = None
-    else:
-        others.remove(grammar)
+    force, judge = layout.find_force(), marks.find_judgements(layout)
+    legend = set(legends.find_legend(layout))
+    read = {grammar, sentence, force, weight, judge}
+    others = [p for p in range(len(layout.titles)) if p not in read and p not in legend]
     naming = [place for place in others if plain(layout.titles[place]) in NAME_TITLES]
-    if grammar is not None:
-        others = [p for p in others if not layout.colag and marks.may_be_judgements(layout, p)]
-    columns = read_columns(layout, [*read, grammar, *naming, *others])
-    sentences = sentence_column(columns[sentence], None if force is None else columns[force])
+    unsure = [p for p in others if not layout.colag and marks.may_be_judgements(layout, p)]
+    columns = read_columns(layout, [*read, *naming, *(others if grammar is None else unsure)])
+    sentences = sentence_column(columns[sentence], columns.get(force))
     if grammar is None:
-        switch = weight is not None and set(columns[weight].texts) == {"0", "1"}
-        if switch and "weight" in map(plain, layout.titles):
-            raise layout.sheet.error(
-                layout.start,
-                "the column weight may be a parameter or frequencies: title it 'weight [0|1]' "
-                "for a parameter, or 'weights' for frequencies",
-            )
+        _refuse_weight_switch(layout, columns.get(weight))
         patterns, places = _from_parameters([columns[place] for place in others], sentences)
         read |= places
-    elif layout.colag or (
-        force is not None and re.search("[2-9]", "".join(columns[grammar].texts))
-    ):
-        patterns = grammars.from_colag(columns[grammar])
     else:
-        patterns = grammars.from_bits(columns[grammar])
-    if judge is None or columns[judge].texts == [""]:
-        accepted = None
-        marks.refuse_stars(sentences)
-        for place in others:
-            if place not in read and marks.may_be_judgements(layout, place):
-                marks.refuse_untitled(columns[place], labels.settings_of(patterns), sentences)
-    else:
-        accepted = marks.grammatical(columns[judge])
+        patterns = _from_grammars(layout, columns[grammar], has_forces=force is not None)
+    unread = [columns[place] for place in unsure if place not in read]
+    accepted = _accepted(columns.get(judge), unread, patterns, sentences)
     names: dict[str, int] = {}
     for place in naming:
-        names |= (found := grammars.names_of(columns[place], patterns))
-        read |= {place} if found else set()
+        if found := grammars.names_of(columns[place], patterns):
+            names |= found
+            read.add(place)
     if legend:
         space, listed = legends.read_legend(layout, patterns.space)
         patterns, names = replace(patterns, space=space), listed | names
-    layout.report_unread({grammar, *read, *legend})
-    return Entries(
-        patterns, sentences, accepted, None if weight is None else columns[weight], names
-    )
+    layout.report_unread(read | legend)
+    return Entries(patterns, sentences, accepted, columns.get(weight), names)
+
+
+def _refuse_weight_switch(layout: Layout, weights: Column | None) -> None:
+    if weights and set(weights.texts) == {"0", "1"} and plain(weights.title) == "weight":
+        raise layout.sheet.error(
+            layout.start,
+            "the column weight may be a parameter or frequencies: title it 'weight [0|1]' "
+            "for a parameter, or 'weights' for frequencies",
+        )
+
+
+def _from_grammars(layout: Layout, column: Column, has_forces: bool) -> grammars.Patterns:
+    is_colag = layout.colag or (has_forces and re.search("[2-9]", "".join(column.texts)))
+    return grammars.from_colag(column) if is_colag else grammars.from_bits(column)
+
+
+def _accepted(
+    judgements: Column | None, unread: list[Column], patterns: grammars.Patterns, sentences: Column
+) -> Mask | None:
+    """The rows that are judged grammatical. Without judgements, nothing may look like one."""
+    if judgements is not None and judgements.texts != [""]:
+        return marks.grammatical(judgements)
+    marks.refuse_stars(sentences)
+    for column in unread:
+        marks.refuse_untitled(column, labels.settings_of(patterns), sentences)
+    return None
 
 
 def _from_parameters(

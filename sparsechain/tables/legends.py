@@ -11,7 +11,7 @@ from sparsechain.grammars.space import Parameter, Space
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import find_setting
 from sparsechain.runtime.errors import InputError
-from sparsechain.tables.columns import Layout
+from sparsechain.tables.layouts import Layout
 from sparsechain.tables.parameters import DECLARATION, declaration
 
 _ENTRY = re.compile(r"# parameter (\d{1,2}): (.+)|# grammar (\w+): (.+)")

@@ -7,9 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from sparsechain.grammars.spelling import fold
+from sparsechain.grammars.subcubes import union
 from sparsechain.runtime.arrays import Array, Mask
-from sparsechain.tables.columns import REMARKS, Column, Layout, plain, refuse_errors
+from sparsechain.tables.columns import Column, refuse_errors
 from sparsechain.tables.grammars import Patterns
+from sparsechain.tables.layouts import Layout
+from sparsechain.tables.titles import REMARKS, plain
 
 TICKS = frozenset(["✓", "✔", "√", "✅", "☑", "ok", "good", "grammatical", "acceptable"])
 CROSSES = frozenset(["*", "✗", "✘", "❌", "bad", "ungrammatical", "unacceptable"])
@@ -125,10 +128,9 @@ def refuse_contradictions(patterns: Patterns, sentences: Column, accepted: Mask)
     clashes = np.flatnonzero(whole & ~accepted & np.isin(keys, keys[whole & accepted])).tolist()
     order = np.argsort(owners, kind="stable")
     starts = np.searchsorted(owners[order], np.arange(len(sentences.texts) + 1))
-    for row in np.flatnonzero(~whole & np.isin(owners, owners[~accepted])).tolist():
-        rows = order[starts[owners[row]] : starts[owners[row] + 1]]
-        meets = (values[rows] ^ values[row]) & masks[rows] & masks[row] == 0
-        clashes += [row] * bool((meets & (accepted[rows] != accepted[row])).any())
+    for sentence in np.intersect1d(owners[~whole], owners[~accepted]).tolist():
+        rows = order[starts[sentence] : starts[sentence + 1]]
+        clashes += rows[_first_clash(patterns.only(rows), accepted[rows])].tolist()
     if clashes:
         row = min(clashes)
         text = patterns.space.texts(values[[row]], masks[[row]])[0].decode()
@@ -137,3 +139,18 @@ def refuse_contradictions(patterns: Patterns, sentences: Column, accepted: Mask)
             f"{sentences.cell(row)!r} is marked both in and out of the language of {text}: "
             "correct one mark, or give different languages different settings",
         )
+
+
+def _first_clash(patterns: Patterns, accepted: Mask) -> list[int]:
+    """Of one sentence's rows, the first with a `*` that meets a row of the other verdict."""
+    masks, values, bits = patterns.masks, patterns.values, patterns.space.bits
+    # With many rows, the two sets of grammars are compared sooner than all pairs of rows.
+    if len(masks) ** 2 > max(2**12, 2**bits / 64):
+        yes, no = (union(masks[rows], values[rows], bits) for rows in (accepted, ~accepted))
+        if not (yes & no).any():
+            return []
+    for row in np.flatnonzero(masks != sum(patterns.space.fields)).tolist():
+        meets = (values ^ values[row]) & masks & masks[row] == 0
+        if (meets & (accepted != accepted[row])).any():
+            return [row]
+    return []

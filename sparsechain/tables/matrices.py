@@ -24,9 +24,11 @@ from sparsechain.solvers.absorbing import ChainResult, solve_chain
 from sparsechain.solvers.matrices import check_size
 from sparsechain.solvers.states import States, StatesLike
 from sparsechain.tables import marks
-from sparsechain.tables.columns import Layout, choose_layout, plain, read_columns
+from sparsechain.tables.columns import read_columns
+from sparsechain.tables.layouts import Layout, choose_layout
 from sparsechain.tables.matrix_tables import read_matrix_table
-from sparsechain.tables.sheets import Sheet, open_sheets, reading
+from sparsechain.tables.sheets import Sheet, open_sheets, reading, text_lines
+from sparsechain.tables.titles import plain
 
 log = logging.getLogger(__name__)
 
@@ -155,15 +157,15 @@ def _matrix(path: Path) -> tuple[Any, Sequence[Hashable] | None]:
 
 def _explicit(path: Path) -> coo_array:
     """Storm's file starts with `dtmc`, and PRISM's with the numbers of states and transitions."""
-    with open(path, encoding="utf-8-sig") as lines:
-        head = next((line for line in lines if line.strip()[:1] not in "#"), "").lower().split()
-        if head != ["dtmc"] and not (len(head) == 2 and all(map(str.isdecimal, head))):
-            raise InputError(
-                f"{path} starts with {' '.join(head)[:40]!r}: give a discrete-time chain, which "
-                "starts with dtmc, or with its numbers of states and transitions"
-            )
-        with warnings.catch_warnings(action="ignore"):
-            steps = np.loadtxt(lines, "i8,i8,f8", usecols=(0, 1, 2), ndmin=1)
+    lines = text_lines(path)()
+    head = next((line for line in lines if line.strip()[:1] not in "#"), "").lower().split()
+    if head != ["dtmc"] and not (len(head) == 2 and all(map(str.isdecimal, head))):
+        raise InputError(
+            f"{path} starts with {' '.join(head)[:40]!r}: give a discrete-time chain, which "
+            "starts with dtmc, or with its numbers of states and transitions"
+        )
+    with warnings.catch_warnings(action="ignore"):
+        steps = np.loadtxt(lines, "i8,i8,f8", usecols=(0, 1, 2), ndmin=1)
     sources, ends, chances = steps["f0"], steps["f1"], steps["f2"]
     size = int(head[0]) if len(head) == 2 else int(max(sources.max(), ends.max())) + 1
     check_size(size, len(steps))
@@ -179,7 +181,7 @@ def _explicit(path: Path) -> coo_array:
 
 def _label_sets(path: Path, size: int) -> dict[str, Mask]:
     """Storm's file lists each state's sets by name. PRISM's numbers them in its first line."""
-    text = path.read_text(encoding="utf-8-sig")
+    text = "".join(text_lines(path)())
     if "#DECLARATION" in text:
         head, _, body = text.partition("#END")
         names = {name: name for name in head.partition("#DECLARATION")[2].split()}

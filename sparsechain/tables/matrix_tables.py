@@ -12,16 +12,11 @@ from sparsechain.grammars.system import clean_sentence
 from sparsechain.runtime.errors import InputError
 from sparsechain.solvers.states import align
 from sparsechain.tables.cells import Cells
-from sparsechain.tables.columns import (
-    Column,
-    Layout,
-    choose_layout,
-    plain,
-    read_columns,
-    refuse_errors,
-)
+from sparsechain.tables.columns import Column, read_columns, refuse_errors
+from sparsechain.tables.layouts import Layout, choose_layout
 from sparsechain.tables.numbers import parse_numbers, readings
 from sparsechain.tables.sheets import Sheet, open_sheets
+from sparsechain.tables.titles import plain
 
 SOURCE_TITLES = ("from", "source", "state", "from state")
 END_TITLES = ("to", "target", "destination", "next", "next state", "to state")

@@ -11,10 +11,11 @@ from sparsechain.grammars.space import DIGITS, Parameter
 from sparsechain.grammars.spelling import fold
 from sparsechain.runtime.errors import InputError
 from sparsechain.tables import labels
-from sparsechain.tables.columns import NAME_TITLES, REMARKS, Column, plain, refuse_errors
+from sparsechain.tables.columns import Column, refuse_errors
 from sparsechain.tables.grammars import NO_SETTINGS, Patterns, checked_space
 from sparsechain.tables.numbers import readings
 from sparsechain.tables.sheets import Sheet
+from sparsechain.tables.titles import NAME_TITLES, REMARKS, plain
 
 log = logging.getLogger(__name__)
 

@@ -20,7 +20,6 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from sparsechain.formats.frames import Frame
 from sparsechain.runtime.errors import InputError
 
-BLOCK_BYTES = 1 << 22
 HEAD_ROWS = 200
 DELIMITERS = "\t;,|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -80,11 +79,8 @@ def open_sheets(source: TableLike) -> list[Sheet]:
     if path.suffix.lower() in WORKBOOKS:
         with reading(path), CalamineWorkbook.from_path(path) as book:
             return [_workbook_sheet(path, book, name) for name in book.sheet_names]
-    with reading(path):
-        # A pipe can be read only once.
-        piped = None if path.is_file() else path.read_bytes()
-    lines = partial(_lines, path, piped)
-    head = list(islice(lines(), HEAD_ROWS))
+    lines = text_lines(path)
+    head = [line.removesuffix("\n") for line in islice(lines(), HEAD_ROWS)]
     sheets = []
     for delimiter in DELIMITERS:
         rows = [_head_row(line, delimiter) for line in head]
@@ -103,32 +99,19 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _blocks(path: Path, piped: bytes | None) -> Iterator[bytes]:
+def text_lines(path: Path) -> Callable[[], Iterator[str]]:
+    """Read a text file or a pipe, once. Each call of the result goes through its lines."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with reading(path), opener(path, "rb") if piped is None else io.BytesIO(piped) as stream:
-        while block := stream.read(BLOCK_BYTES):
-            # A block must not end inside a character.
-            while not block[-2:].isascii() and (more := stream.read(2)):
-                block += more
-            yield block
-
-
-def _lines(path: Path, piped: bytes | None) -> Iterator[str]:
-    """The file's lines, a block at a time: CoLAG's flat file is too large to hold twice."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    known: list[str] = []
-    rest, accented = "", False
-    for block in _blocks(path, piped):
-        decoded = UnicodeDammit(block, known, user_encodings=["utf-8", "windows-1252"])
-        text, encoding = decoded.unicode_markup or "", str(decoded.original_encoding)
-        if accented and [encoding] != known:
-            raise InputError(f"{path} mixes {known[0]} with {encoding}: save all of it as UTF-8")
-        known, accented = [encoding], accented or not text.isascii()
-        if decoded.contains_replacement_characters or "\0" in text:
-            raise InputError(f"{path} is not a text table: save it as CSV in UTF-8, or as .xlsx")
-        *lines, rest = (rest + newlines.decode(text)).split("\n")
-        yield from lines
-    yield rest
+    with reading(path), opener(path, "rb") as stream:
+        # UnicodeDammit takes an empty file for one that it cannot decode.
+        decoded = UnicodeDammit(stream.read() or b"\n", user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters or "\0" in text:
+        raise InputError(f"{path} is not a text table: save it as CSV in UTF-8, or as .xlsx")
+    # The original bytes are freed first, and StringIO would take four bytes for each character.
+    del decoded
+    content = text.encode()
+    return lambda: io.TextIOWrapper(io.BytesIO(content), "utf-8")
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Any:
@@ -146,9 +129,9 @@ def _rows(
     path: Path, lines: Callable[[], Iterator[str]], delimiter: str, quoted: bool
 ) -> Iterator[Row]:
     if not quoted:
-        yield from (line.split(delimiter) for line in lines())
+        yield from (line.removesuffix("\n").split(delimiter) for line in lines())
         return
-    reader = _reader((line + "\n" for line in lines()), delimiter)
+    reader = _reader(lines(), delimiter)
     done = 0
     try:
         for row in reader:

@@ -12,22 +12,12 @@ import numpy as np
 
 from sparsechain.grammars.system import System, clean_sentence
 from sparsechain.runtime.arrays import Floats, Mask
-from sparsechain.tables.columns import (
-    REMARKS,
-    SENTENCE_TITLES,
-    WEIGHT_TITLES,
-    Column,
-    Layout,
-    choose_layout,
-    is_force,
-    opens_body,
-    plain,
-    read_columns,
-    sentence_column,
-)
+from sparsechain.tables.columns import Column, read_columns, sentence_column
 from sparsechain.tables.count_lists import count_list, is_clan
+from sparsechain.tables.layouts import Layout, choose_layout, opens_body
 from sparsechain.tables.numbers import first_of_repeats, parse_weights, readings
 from sparsechain.tables.sheets import Sheet, TableLike, open_sheets
+from sparsechain.tables.titles import REMARKS, SENTENCE_TITLES, WEIGHT_TITLES, is_force, plain
 
 OTHER_SENTENCE_TITLES = ("string", "word", "form", "shape", "word shape", "utterance")
 COUNT_TITLES = ("count", "counts", "frequency", "freq", "tokens", "types", "n")
@@ -36,7 +26,17 @@ ID_TITLES = ("id", "sentence id", "index", "row", "rank", "no", "no.", "")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Counts:
-    """Distinct sentences in the file's order, each with its weight and its first line."""
+    """A corpus, as `read_counts` returns it.
+
+    Attributes
+    ----------
+    sentences : tuple of str
+        The distinct sentences, in the file's order.
+    weights : ndarray
+        Each sentence's count: the sum of its rows.
+    lines : tuple of int
+        The line of the file on which each sentence first stands, counted from 1.
+    """
 
     sentences: tuple[str, ...]
     weights: Floats
@@ -112,7 +112,7 @@ def _counts(layout: Layout, column: str | None, system: System | None, is_corpus
     force = None if by_id else layout.find_force()
     weight = _weight_place(layout, sentence, column)
     columns = read_columns(layout, (sentence, force, weight))
-    sentences = sentence_column(columns[sentence], None if force is None else columns[force])
+    sentences = sentence_column(columns[sentence], columns.get(force))
     weights = parse_weights(columns[weight], sentences)
     kept = ~_totals(sentences, weights)
     sentences, weights = sentences.only(kept), weights[kept]

@@ -6,6 +6,7 @@ from typing import TextIO
 
 import numpy as np
 
+from sparsechain.formats.csv_writer import FORMULA_SIGNS
 from sparsechain.formats.text import encodable
 from sparsechain.grammars.space import Pattern, Space
 from sparsechain.grammars.system import System
@@ -25,7 +26,7 @@ def cell(text: str) -> str:
 
     A leading space, which readers here ignore, stops a spreadsheet from running it as a formula.
     """
-    if text.startswith(("=", "+", "-", "@")):
+    if text.startswith(FORMULA_SIGNS):
         text = " " + text
     if text.startswith('"') or any(mark in text for mark in "\t\n\r"):
         return '"' + text.replace('"', '""') + '"'

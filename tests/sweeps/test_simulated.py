@@ -60,6 +60,7 @@ def test_simulated_rows_never_pass_for_certified_ones(tmp_path):
         assert row["method"] == ("certified" if exact else "simulated")
         assert any(row[name] for name in (*CERTIFIED, "long_run_goal")) == exact
         assert bool(row["simulated_in_goal"]) != exact
+        assert not exact or (row["learnable"] in ("true", "false") and row["grammars"] == "8")
     for record in swept.records:
         assert ("simulated, not certified" in str(record)) != record.plan.is_certified
         assert ("solved" in str(record)) == record.plan.is_certified

@@ -12,7 +12,7 @@ from sparsechain.cli import main
 from sparsechain.grammars.space import Space
 from sparsechain.grammars.system import System
 from sparsechain.runtime.errors import InputError
-from sparsechain.tables import read_table, sheets, write_table, writer
+from sparsechain.tables import read_table, write_table, writer
 from tests.tables.helpers import languages, random_system, saved
 
 CLEAN = "grammar\tsentence\n00\tS V\n01\tS V\n01\tcafé là\n1*\tV S\n"
@@ -49,9 +49,7 @@ SAME = {
 
 
 @pytest.mark.parametrize("form", SAME)
-@pytest.mark.parametrize("block", [6, sheets.BLOCK_BYTES])
-def test_every_form_reads_like_the_clean_file(tmp_path, monkeypatch, form, block):
-    monkeypatch.setattr(sheets, "BLOCK_BYTES", block)
+def test_every_form_reads_like_the_clean_file(tmp_path, form):
     assert languages(read_table(saved(tmp_path, SAME[form]))) == EXPECTED
 
 
@@ -150,12 +148,9 @@ def test_parameters_that_share_no_sentence(tmp_path):
     assert len(read_table(saved(tmp_path, content)).grammars) == 4
 
 
-def test_an_encoding_that_shows_or_changes_in_a_late_block(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "BLOCK_BYTES", 20)
-    late = ("0,a\n" * 20 + "1,é\n").encode("cp1252")
+def test_an_encoding_that_shows_late(tmp_path):
+    late = ("0,a\n" * 5000 + "1,é\n").encode("cp1252")
     assert read_table(saved(tmp_path, late)).sentences == ("a", "é")
-    with pytest.raises(InputError, match="mixes utf-8 with windows-1252"):
-        read_table(saved(tmp_path, "0,é\n".encode() + late))
 
 
 def test_sentences_stay_text(tmp_path):
@@ -273,6 +268,15 @@ def test_names_read_back(tmp_path, name):
     assert (again.space, again.names) == (system.space, system.names)
     assert {line.count("\t") for line in written(system).splitlines()[1:]} == {1}
     assert languages(again) == languages(system)
+
+
+@pytest.mark.parametrize("bits", [3, 9])
+def test_judgements_of_patterns_may_not_overlap(tmp_path, bits):
+    rows = [f"{number:0{bits}b}*,a,{number % 2}" for number in range(2**bits)]
+    content = "\n".join(["grammar,sentence,grammatical", *rows])
+    assert read_table(saved(tmp_path, content)).grammar_count == 2**bits
+    with pytest.raises(InputError, match="line 4: 'a' is marked both in and out"):
+        read_table(saved(tmp_path, f"{content}\n{2:0{bits}b}1,a,1"))
 
 
 def test_a_legend_with_awkward_names(tmp_path):

@@ -17,8 +17,7 @@ from sparsechain.modelling.question import Question
 from sparsechain.runtime import machine
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.runtime.workspace import using_cores
-from sparsechain.sweeps.scope import Targets
-from sparsechain.sweeps.target_files import target_file
+from sparsechain.sweeps.scope import Targets, target_file
 from sparsechain.sweeps.work import worker_bytes
 
 Part = TypeVar("Part")
