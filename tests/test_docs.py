@@ -1,6 +1,7 @@
 """The manual's examples run. Those that are slow, or need a file or a cluster, at least parse."""
 
 import ast
+import json
 import re
 import shlex
 from importlib import import_module
@@ -94,7 +95,8 @@ def test_examples(page, tmp_path, monkeypatch):
     for match in BLOCK.finditer(text):
         language, block, indented = match.groups()
         if language != "python":
-            run_commands(block or indented or "", language == "console", FIRST in match[0])
+            whole = FIRST in match[0] or page == "README.md"
+            run_commands(block or indented or "", language == "console", whole)
             continue
         check_names(block)
         if DEFINITION.search(block):
@@ -103,9 +105,12 @@ def test_examples(page, tmp_path, monkeypatch):
             Path(name).write_text(block, encoding="utf-8")
         elif can_run(block) and not FRAGMENT.search(block):
             exec(block, names)
+    if "--csv mine.tex" in text:
+        assert "English & 50.0" in Path("mine.tex").read_text()
 
 
-def test_the_tutorial_shows_its_output():
+def test_the_first_pages_show_their_output():
+    assert "```console\n$ sparsechain sweep gw3" in text_of("README.md")
     assert "```console\n$ sparsechain solve clauses.py" in text_of("tutorial.md")
 
 
@@ -115,8 +120,45 @@ def test_a_wrong_example_does_not_parse(words):
         parse(words.split())
 
 
-def test_every_command_and_function_is_listed():
-    listed = re.findall(r"^\| `(\w+)` \|", text_of("commands.md"), re.MULTILINE)
-    assert sorted(filter(str.islower, listed)) == main.list_commands(None)
-    functions = {name for name in sparsechain.__all__ if name.islower()} - {"ask", "option"}
-    assert functions <= set(re.findall(r"`(\w+)", text_of("python.md")))
+def test_every_command_is_listed():
+    section = text_of("commands.md").partition("## Finding a command")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"`(\w+)`", section)) == sorted(main.list_commands(None))
+
+
+def test_every_public_name_is_in_the_python_reference():
+    listed = re.findall(r"^::: sparsechain\.(\w+)$", text_of("python.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(sparsechain.__all__)
+
+
+def keys_in(value):
+    """Those of a JSON value at any depth, apart from the grammars' digits."""
+    if isinstance(value, list):
+        return set().union(*map(keys_in, value))
+    if isinstance(value, dict):
+        return {key for key in value if not key.isdigit()} | keys_in(list(value.values()))
+    return set()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "solve --exact",
+        "solve --noise 0.1 --start 011 --confidence 0.9",
+        "sweep --noise 0,0.1 --mixture 010:1,011:1 --start 011 --confidence 0.9 --endings",
+        "sweep --corpus counts.csv",
+        "sweep --learner tla,variational --rate 0.1 --runs 2",
+    ],
+)
+def test_the_model_defines_every_field(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("counts.csv").write_text("sentence,count\nS V,2\nS V O,1\n")
+    rest = "--target 010 --states" if command.startswith("solve") else "--sample 2 --csv"
+    result = CliRunner().invoke(main, f"{command} gw3 {rest} table.csv --json --jobs 1")
+    assert result.exit_code == 0, result.output
+    columns = Path("table.csv").read_text(encoding="utf-8-sig").splitlines()[0].split(",")
+    # In a name such as `p_NAME`, the capitals stand for any text.
+    names = re.findall(r"`(\w*[a-z]\w*)`", text_of("model.md").partition("## The summary")[2])
+    defined = re.compile("|".join(re.sub("[A-Z]+", ".+", name) for name in names))
+    fields = keys_in(json.loads(result.stdout)) | set(columns)
+    assert {"target", "success_mean"} <= fields
+    assert not [field for field in fields if not defined.fullmatch(field)]
