@@ -150,4 +150,4 @@ def test_the_manual_has_the_figures_of_patience():
         results = [sc.solve("gw3", "010", learner=f"patient:{k}", noise=n) for n in (0.05, 0.2, 0)]
         shares = [f"{each.long_run_goal:.4f}" for each in results[:2]]
         row = " | ".join([str(k), *shares, *(f"{each.learning_mean:,.1f}" for each in results)])
-        assert f"| {row} |" in (ROOT / "docs/learners.md").read_text(encoding="utf-8")
+        assert f"| {row} |" in (ROOT / "docs/guide/learners.md").read_text(encoding="utf-8")

@@ -250,7 +250,8 @@ def test_reordered_parameters_are_matched_by_their_values(tmp_path):
 def test_the_manual_mends_its_faulty_theory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # The manual's own test only parses commands on mine.py.
-    page = text_of("paper.md").partition("## A faulty theory")[2].replace("mine.py", "own.py")
+    section = text_of("tutorial.md").partition("## A faulty theory")[2].partition("\n## ")[0]
+    page = section.replace("mine.py", "own.py")
     (_, definition, _), *blocks = BLOCK.findall(page)
     (tmp_path / "own.py").write_text(definition)
     for language, block, _ in blocks:
