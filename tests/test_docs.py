@@ -120,6 +120,14 @@ def test_a_wrong_example_does_not_parse(words):
         parse(words.split())
 
 
+def test_the_manual_is_short_and_every_page_can_be_found():
+    assert len(MANUAL) <= 18
+    assert len(PAGES) == len(MANUAL) + 1, "two pages have one name"
+    site = (ROOT / "zensical.toml").read_text(encoding="utf-8")
+    for page in (path.relative_to(ROOT / "docs").as_posix() for path in MANUAL):
+        assert f"(docs/{page})" in text_of("README.md") and f'"{page}"' in site
+
+
 def test_every_command_is_listed():
     section = text_of("commands.md").partition("## Finding a command")[2].partition("\n## ")[0]
     assert sorted(re.findall(r"`(\w+)`", section)) == sorted(main.list_commands(None))
