@@ -164,8 +164,9 @@ def test_the_model_defines_every_field(command, tmp_path, monkeypatch):
     result = CliRunner().invoke(main, f"{command} gw3 {rest} table.csv --json --jobs 1")
     assert result.exit_code == 0, result.output
     columns = Path("table.csv").read_text(encoding="utf-8-sig").splitlines()[0].split(",")
+    rows = re.findall(r"^\|.*", text_of("model.md").partition("## The summary")[2], re.MULTILINE)
+    names = re.findall(r"`(\w*[a-z]\w*)`", "".join(rows))
     # In a name such as `p_NAME`, the capitals stand for any text.
-    names = re.findall(r"`(\w*[a-z]\w*)`", text_of("model.md").partition("## The summary")[2])
     defined = re.compile("|".join(re.sub("[A-Z]+", ".+", name) for name in names))
     fields = keys_in(json.loads(result.stdout)) | set(columns)
     assert {"target", "success_mean"} <= fields
