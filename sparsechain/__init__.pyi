@@ -42,9 +42,9 @@ from .studies.curves import curve as curve
 from .studies.design.defaults import BestStart as BestStart
 from .studies.design.defaults import best_start as best_start
 from .studies.design.delays import BestDelay as BestDelay
-from .studies.design.delays import MaturationSweep as MaturationSweep
 from .studies.design.delays import best_delay as best_delay
-from .studies.design.delays import mature_sweep as mature_sweep
+from .studies.design.maturing import MaturationSweep as MaturationSweep
+from .studies.design.maturing import mature_sweep as mature_sweep
 from .studies.design.teaching import BestInput as BestInput
 from .studies.design.teaching import best_input as best_input
 from .studies.exact import ExactChain as ExactChain

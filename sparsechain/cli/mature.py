@@ -65,7 +65,7 @@ def command(
     if csv is not None:
         check_output(csv, reading(question, targets).inputs)
     if target is None:
-        from sparsechain.studies.design.delays import sweep_of
+        from sparsechain.studies.design.maturing import sweep_of
 
         if simulate:
             raise InputError("--simulate runs the learners of one target: give --target")

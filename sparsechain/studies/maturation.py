@@ -22,13 +22,13 @@ from sparsechain.learners.rule import Rule
 from sparsechain.modelling.analysis import Analysis, analysing
 from sparsechain.modelling.model import Model
 from sparsechain.modelling.narrative import start_phrase
-from sparsechain.modelling.question import Options, ask
+from sparsechain.modelling.question import Options, Question, ask
 from sparsechain.modelling.summary import FIRST_REACHING
-from sparsechain.runtime.arrays import Words
+from sparsechain.runtime.arrays import Floats, Words
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike
-from sparsechain.solvers.powers.passage import passage
+from sparsechain.solvers.powers.passage import Passage, passage
 from sparsechain.solvers.powers.stages import ChainStage
 from sparsechain.solvers.solution import Solution
 from sparsechain.studies.results import TargetStudy
@@ -165,21 +165,10 @@ def mature(
 
 
 def maturation_of(analysis: Analysis, schedule: list[Stage], quick: bool = True) -> Maturation:
+    """`quick` is as in `passage`."""
     question, space = analysis.question, analysis.question.system.space
-    if question.confidence:
-        raise InputError("maturation does not count the sentences needed: drop the confidence")
-    model, start = analysis.model, analysis.start
-    goal, solving = getattr(analysis.goals, question.goal), partial(_solution, analysis)
-    if model.layers > 1:
-        # A memory that no longer matters to one stage may matter to the next.
-        plain = replace(model, parses=model.parses.stopped_at(goal))
-        model, solving = plain.stage(question.traced), partial(_solution_with_memory, plain, goal)
-        (states,) = start.nonzero()
-        start = np.zeros(model.chain.size)
-        start[model.states_of(plain.codes[states])] = analysis.start[states]
-    stages = [ChainStage(partial(solving, stage.rule), stage.sentences) for stage in schedule]
-    in_goal = model.marked(goal)
-    found = passage(stages, start * ~in_goal, float(start[in_goal].sum()), quick)
+    refuse_confidence(question)
+    found = passage_of(analysis, schedule, analysis.start, quick)
     succeeds = not math.isnan(found.mean)
     return Maturation(
         question,
@@ -198,6 +187,29 @@ def maturation_of(analysis: Analysis, schedule: list[Stage], quick: bool = True)
         proved=found.proved,
         reports="in_goal" if question.is_pure else FIRST_REACHING,
     )
+
+
+def refuse_confidence(question: Question) -> None:
+    if question.confidence:
+        raise InputError("maturation does not count the sentences needed: drop the confidence")
+
+
+def passage_of(
+    analysis: Analysis, schedule: list[Stage], start: Floats, quick: bool = True
+) -> Passage:
+    """The start is a distribution over the states of `analysis.model`."""
+    question, model = analysis.question, analysis.model
+    goal, solving = getattr(analysis.goals, question.goal), partial(_solution, analysis)
+    if model.layers > 1:
+        # A memory that no longer matters to one stage may matter to the next.
+        plain = replace(model, parses=model.parses.stopped_at(goal))
+        model, solving = plain.stage(question.traced), partial(_solution_with_memory, plain, goal)
+        (states,) = start.nonzero()
+        shares, start = start[states], np.zeros(model.chain.size)
+        start[model.states_of(plain.codes[states])] = shares
+    stages = [ChainStage(partial(solving, stage.rule), stage.sentences) for stage in schedule]
+    in_goal = model.marked(goal)
+    return passage(stages, start * ~in_goal, float(start[in_goal].sum()), quick)
 
 
 def _solution(analysis: Analysis, rule: Rule) -> Solution:

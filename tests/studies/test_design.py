@@ -12,6 +12,7 @@ from sparsechain.cli import main
 from sparsechain.grammars.space import Space
 from sparsechain.grammars.system import System
 from sparsechain.modelling.question import ask
+from sparsechain.studies.design.rescaling import factors_of
 from sparsechain.sweeps.equal_chains import equal_chains
 from tests import reference
 from tests.studies.test_maturation import dense_matrix
@@ -137,6 +138,43 @@ def test_delays_agree_with_brute_force(seed, mirrors):
     rows = found.sweep.table
     assert rows.success_mean.to_numpy() == pytest.approx(expected[tuple(found.best.parameters)])
     assert rows.baseline_success.to_numpy() == pytest.approx(expected[()])
+
+
+@pytest.mark.parametrize(
+    ("system", "options"),
+    [
+        ("morphosyntax:8", {"start": "id:0", "sample": 24}),
+        ("morphosyntax:8", {"start": "any-setting", "sample": 3}),
+        ("xbar:5", {"learner": "reach:2", "goal": "exact", "sample": 4}),
+        ("gw3", {"learner": "one-way", "start": "000"}),
+        ("gw3", {"learner": "patient:2"}),
+        ("gw3", {"noise": 0.1, "start": "**0"}),
+        ("halle-vergnaud", {"sentences": 10**6, "targets": "02110,21031"}),
+    ],
+)
+def test_the_search_agrees_with_a_sweep_of_each_delay(system, options, mirrors):
+    options = {"sentences": 40, "jobs": 1} | options
+    found = best_delay(system, most=1, **options)
+    length = options.pop("sentences")
+    for each in found.tried[0], found.tried[-1]:
+        stage = ",".join(["all", *(f"-{name}" for name in each.parameters)])
+        swept = mature_sweep(system, f"{stage}:{length}", **options)
+        assert abs(each.success_mean - swept.success_mean) <= each.error + swept.error < 1e-8
+
+
+def test_only_a_delay_that_rescales_has_factors():
+    rule, patient = (ask("gw3", learner=name).traced for name in ("tla", "patient:2"))
+    assert factors_of(rule, rule.freeing([0, 1])).tolist() == [0, 1.5, 1.5]
+    assert factors_of(rule, ask("gw3", learner="single-value").traced) is None
+    assert factors_of(rule.freeing([0, 1]), rule) is None
+    assert factors_of(patient, patient.freeing([0, 1])) is None
+
+
+def test_a_search_with_no_room_to_keep_states_finds_the_same(monkeypatch):
+    monkeypatch.setattr("sparsechain.studies.design.delays.FEW_SETS", 2)
+    kept = best_delay("gw3", start="**0")
+    monkeypatch.setattr("sparsechain.studies.design.rescaling.KEPT_SHARE", 0)
+    assert best_delay("gw3", start="**0") == kept
 
 
 def test_a_local_search_says_so(monkeypatch):

@@ -1,22 +1,26 @@
 """What the studies of many targets share: the targets, the workers, and the result's heading."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
-from tqdm import tqdm
+import numpy as np
 
 from sparsechain.formats.figures import counted
 from sparsechain.formats.notebook import json_html
+from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.inputs import NoInputError
 from sparsechain.modelling.model import least_bytes
 from sparsechain.modelling.narrative import input_line
 from sparsechain.modelling.question import Question
 from sparsechain.runtime import machine
+from sparsechain.runtime.arrays import Floats, Integers
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.runtime.workspace import using_cores
+from sparsechain.store.mirrors import mirrored
+from sparsechain.studies.design.progress import progress_bar
+from sparsechain.sweeps.equal_chains import EqualChains, equal_chains
 from sparsechain.sweeps.scope import Targets, target_file
 from sparsechain.sweeps.work import worker_bytes
 
@@ -80,12 +84,39 @@ def reading(question: Question, targets: Targets | None) -> Question:
     return replace(question, inputs=(*question.inputs, str(listing))) if listing else question
 
 
+def classes_of(
+    question: Question, targets: Integers, endings: bool = False
+) -> list[tuple[int, EqualChains]]:
+    """The classes of `equal_chains` one by one, each after its leader."""
+    chains = equal_chains(question, targets, endings)
+    order = np.argsort(chains.leaders, kind="stable")
+    firsts = np.flatnonzero(np.diff(chains.leaders[order])) + 1
+    return [(int(chains.leaders[rows[0]]), chains.take(rows)) for rows in np.split(order, firsts)]
+
+
+def distinct_starts(leader: Analysis, chains: EqualChains) -> tuple[Iterator[Floats], Integers]:
+    """A class's starts as distributions on its leader's chain, and each target's place in those.
+
+    A single start differs from target to target, as each sees it through its own mirror.
+    """
+    question, size = leader.question, leader.model.chain.size
+    if question.start is None:
+        return iter([leader.start]), np.zeros_like(chains.targets)
+    codes = mirrored(question.system.space, question.start, chains.origins, chains.images)
+    states, places = np.unique(leader.model.states_of(codes), return_inverse=True)
+    return (np.eye(1, size, state)[0] for state in states.tolist()), places
+
+
+def require_input(heard: int) -> None:
+    if not heard:
+        raise InputError("none of the targets has any input: choose other targets or other input")
+
+
 def coverage(
     question: Question, chosen: int, heard: int, sample: int | None
 ) -> tuple[Question, str, int, int]:
     """The fields of a `SystemStudy` of `chosen` targets, of which `heard` had input."""
-    if not heard:
-        raise InputError("none of the targets has any input: choose other targets or other input")
+    require_input(heard)
     kind = "named" if sample is None else "sampled"
     return (
         question,
@@ -104,15 +135,10 @@ def for_each(
 ) -> Iterator[Found | None]:
     """The work on each target and its part, in order, or None if the target has no input."""
     machine.require_memory(least_bytes(question.system), f"a target of {question.system.name}")
-    yield from tqdm(
-        _results(work, question, parts, machine.cores(jobs)),
-        total=len(parts),
-        unit=" chains",
-        disable=not progress,
-        delay=2,
-        leave=False,
-        mininterval=0.2 if sys.stderr.isatty() else 60,
-    )
+    with progress_bar(" chains", len(parts), progress) as bar:
+        for found in _results(work, question, parts, machine.cores(jobs)):
+            bar.update()
+            yield found
 
 
 def _results(
