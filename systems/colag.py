@@ -2,7 +2,7 @@
 
 The domain is the work of William Gregory Sakas, Janet Dean Fodor and the CUNY Computational
 Language Acquisition Group. These rules are an independent reconstruction of its 2011 version;
-docs/colag.md says how they were checked.
+docs/studies/syntax.md says how they were checked.
 
     [CP topic [C' C [IP subject [I' I [NegP negation [VP Verb O1 O2 [PP P O3] Adv]]]]]]
 

@@ -2,7 +2,7 @@
 
 A word is a string of syllables: X short, C closed, L long. A sentence is the word with its stressed
 syllables in capitals and the others in lower case, as in `LxLx`. A word that a grammar cannot foot
-has no sentence in that grammar. docs/stress.md states the rules in prose.
+has no sentence in that grammar. docs/studies/stress.md states the rules in prose.
 """
 
 from itertools import product

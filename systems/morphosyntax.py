@@ -1,7 +1,8 @@
 """Morphosyntactic typology: case, agreement, negation and the noun phrase; 8 to 20 parameters.
 
 A sentence is a gloss, such as `N-ERG Adj N-PL NEG-V-3SG`. It shows categories and affixes, but not
-which noun is the subject. Each phrase spells itself out. docs/systems.md lists the parameters.
+which noun is the subject. Each phrase spells itself out. docs/studies/syntax.md lists the
+parameters.
 """
 
 from dataclasses import dataclass, replace

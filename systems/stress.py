@@ -2,7 +2,7 @@
 
 A word is a string of syllables: X short, C closed, L long. A sentence gives each syllable its
 stress, 1 main, 2 secondary or 0 none, as in `X2 C0 L1 X0`. Every grammar gives every word one
-sentence. docs/stress.md states the rules in prose.
+sentence. docs/studies/stress.md states the rules in prose.
 
 A rule asks whether it could apply before it reads its parameter, and the steps that read no
 parameter are cached. Both keep compiling cheap.

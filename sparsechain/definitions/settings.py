@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any, NoReturn
 class Settings:
     """A grammar's parameter values, which a definition's functions receive as `p`.
 
-    Make one yourself to call such a function in a test.
+    Read a value as `p.name`, or as `p[name]` for a name that is computed. It is the object that
+    the definition's `parameters` or `fixed` lists, or a bool for a parameter that lists none. `p`
+    cannot be changed, iterated over or used as a cache key. Make one yourself to call a
+    definition's function in a test.
+
+    Parameters
+    ----------
+    **values
+        Each parameter's value, by its name.
 
     Examples
     --------

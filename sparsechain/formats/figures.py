@@ -10,7 +10,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def percent(chance: float) -> str:
-    """Four digits, which never round a doubt away."""
+    """Four digits, but never 100% for a chance that is clearly below 1."""
     text = f"{100 * chance:.4g}%"
     return "over 99.99%" if text == "100%" and chance < 1 - 1e-7 else text
 

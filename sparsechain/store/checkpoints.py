@@ -1,4 +1,4 @@
-"""The one way in which a sweep writes its rows."""
+"""Saving a sweep's rows as it goes, in a number of files that stays small."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +33,6 @@ class Checkpoints:
         self.written |= self.run.supersede(small, rows, self.writer)
 
     def close(self) -> None:
-        """Leave one file."""
+        """Gather this writer's rows into one file."""
         if self.run.is_writable and len(list(self.run.folder.glob(f"rows-{self.writer}-*.h5"))) > 1:
             self.run.compact(self.writer)

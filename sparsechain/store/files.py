@@ -29,7 +29,7 @@ def save(path: Path, arrays: Mapping[str, Array], **attributes: Any) -> None:
         try:
             hdf5.write(path, arrays, {"/": {"format_version": FORMAT_VERSION, **attributes}})
         except PermissionError:
-            # Windows will not replace a file that is being read. Its name stands for its content.
+            # Windows will not replace a file that is being read. One of this name is as good.
             if not is_sound(path):
                 raise
 

@@ -51,7 +51,7 @@ class Store:
 
     @property
     def cheap(self) -> Path:
-        """Holds all that may be evicted."""
+        """The folder of the results that were quick to compute, which alone may be evicted."""
         return self.root / "cheap"
 
     def require_writable(self, folder: Path | None = None) -> None:

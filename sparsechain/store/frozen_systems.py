@@ -25,7 +25,8 @@ def read_frozen(store: Store, key: str) -> Table | None:
 
 
 def remove_unused_systems(store: Store) -> None:
-    """A sweep saves its plan first, so a system that was listed before the plans is safe."""
+    """Delete the systems that no plan names."""
+    # A running sweep saves its plan before its system, so the systems must be listed first.
     kept = list((store.root / system_file.SYSTEMS).glob("*.h5"))
     plans = store.root.glob("runs/*/plan-*.h5")
     used = [files.load(path, lambda file: file.attrs.get("frozen_system", "")) for path in plans]

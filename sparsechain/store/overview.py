@@ -21,7 +21,7 @@ IMPURE_TITLES = "Sure to reach the goal", "Chance of reaching it", "Sentences to
 
 
 def _learnable(solved: Table) -> Mask:
-    """From the start that was given, where the rows say."""
+    """Whether each target is learnable: from the question's start, if the rows record that."""
     return solved.get("learnable_from_start", solved["learnable"])
 
 
@@ -101,9 +101,8 @@ def overview_json(plan: Plan, rows: Rows) -> dict[str, Any]:
         found["learnable"] = int(solved["learnable"].sum())
         if "learnable_from_start" in solved:
             found["learnable_from_start"] = int(solved["learnable_from_start"].sum())
-        found["learnable_interval"] = (span := learnable_interval(plan, rows)) and [
-            *map(float, span)
-        ]
+        interval = learnable_interval(plan, rows)
+        found["learnable_interval"] = interval and [*map(float, interval)]
     for name in (*figures, *ENDING_COLUMNS):
         if name == "learning_mean":
             times = solved[name][~np.isnan(solved[name])]
@@ -119,7 +118,7 @@ def overview_json(plan: Plan, rows: Rows) -> dict[str, Any]:
 
 
 def overview(plan: Plan, rows: Rows) -> str:
-    """The first figure answers the question: the long run, or learning from the start given."""
+    """The run as text. With noise, a mixture or a corpus, the long run comes first."""
     solved, counts = len(codes_of(rows.solved)), _counts(plan, rows)
     done = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     lines = [["Targets", done or "none"]]

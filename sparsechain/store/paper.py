@@ -29,7 +29,7 @@ MEANINGS = {
 
 
 def _percent(chance: float) -> str:
-    """One decimal, which rounds neither a doubt nor a hope away."""
+    """One decimal, but never 100.0 for what may fail, nor 0.0 for what may succeed."""
     text = f"{100 * chance:.1f}"
     if text == "100.0" and chance < 1 - 1e-7:
         return "$>$99.9"

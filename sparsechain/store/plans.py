@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsechain.formats.text import visible
+from sparsechain.formats.text import encodable, visible
 from sparsechain.grammars.space import Parameter, Space
 from sparsechain.runtime.arrays import Array, Integers
 from sparsechain.store import files
@@ -30,7 +30,7 @@ SIMULATED_UNITS = (
     "nothing is certified: simulated_* come from runs, with intervals from _low to _high, and "
     "drift_* from the limit of a small rate; *_sentences count sentences heard; NaN is undefined"
 )
-# What users call things. A run's name is of its content, so these may change between its sweeps.
+# These are no part of a run's digest, so they may change from one of its sweeps to the next.
 LABELS = ("system", "parameters", "names", "input_name", "options", "frozen_system")
 LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "h5py")
 
@@ -47,57 +47,10 @@ class Plan:
 
     @classmethod
     def of(cls, question: "Question", targets: Integers, sample: Integers | None = None) -> "Plan":
-        from importlib.metadata import version
-
-        from sparsechain.modelling.question import NUMERICS_VERSION
-        from sparsechain.modelling.weighted.question import WeightQuestion
-        from sparsechain.store.rules import rule_json
-
-        system, weights = question.system, question.weights
-        options = {name: value for name, value in question.options.items() if value is not None}
-        if question.start is not None:
-            options["start"] = question.start_text
-        source = "uniform" if system.frequencies is None else "the system's frequencies"
-        if weights is not None:
-            source = "weights"
-        elif question.corpus is not None:
-            source, known = "corpus", question.corpus.sentences >= 0
-            weights = np.zeros(len(system.sentences))
-            weights[question.corpus.sentences[known]] = question.corpus.chances[known]
-        about = {
-            "system": visible(system.name),
-            "system_digest": system.digest,
-            "parameters": json.dumps({p.name: p.values for p in system.space.parameters}),
-            "names": json.dumps({name: int(code) for name, code in system.names.items()}),
-            "input": source,
-            "options": json.dumps(options),
-            "digest": question.digest,
-            "numerics_version": NUMERICS_VERSION,
-            "sparsechain_version": version("sparsechain"),
-            "units": UNITS,
-        }
-        labels = [about[key] for key in ("system_digest", "system", "parameters", "names")]
-        content = json.dumps([labels, dict(system.code)]).encode()
-        about["frozen_system"] = hashlib.sha256(content).hexdigest()[:NAME_LENGTH]
-        about["versions"] = _versions()
-        if isinstance(question, WeightQuestion):
-            about |= {"method": question.method, "units": SIMULATED_UNITS}
-        elif not (learner := question.traced.learner).is_builtin:
-            about["rule"] = rule_json(question.traced)
-            if learner.source:
-                about["learner_source"] = visible(
-                    learner.source.decode(errors="backslashreplace").replace("\r", "")
-                )
-        if question.input_name is not None:
-            about["input_name"] = question.input_name
-        table = {}
-        if weights is not None:
-            texts = (system.sentences[number] for number in np.flatnonzero(weights))
-            sentences = np.array([text.encode(errors="backslashreplace") for text in texts])
-            table = {"sentence": sentences, "weight": weights[weights > 0]}
         heard = question.corpus
         corpus = {} if heard is None else {"number": heard.sentences, "weight": heard.weights}
-        return cls(about, table, targets, targets[:0] if sample is None else sample, corpus)
+        sample = targets[:0] if sample is None else sample
+        return cls(_about(question), _weights(question), targets, sample, corpus)
 
     @classmethod
     def join(cls, plans: Sequence["Plan"]) -> "Plan":
@@ -145,7 +98,7 @@ class Plan:
         return arrays, self.about
 
     def save(self, run: Run) -> None:
-        """Every shard does this, and all but the first find the same plan there."""
+        """Save the plan, unless the run has it with the same labels, as later shards find."""
         name = hashlib.sha256(self.targets.tobytes() + bytes(bool(len(self.sample)))).hexdigest()
         path = run.folder / f"plan-{name[:16]}.h5"
         paths = list(run.folder.glob("plan-*.h5"))
@@ -163,6 +116,66 @@ class Plan:
     def read(cls, group: Any) -> "Plan":
         weights, corpus = (files.arrays_of(group.get(name, {})) for name in ("weights", "corpus"))
         return cls(dict(group.attrs), weights, group["planned"][()], group["sample"][()], corpus)
+
+
+def _about(question: "Question") -> dict[str, Any]:
+    # Reading a plan needs none of these, and they are slow to import.
+    from importlib.metadata import version
+
+    from sparsechain.modelling.question import NUMERICS_VERSION
+    from sparsechain.modelling.weighted.question import WeightQuestion
+    from sparsechain.store.rules import rule_json
+
+    system = question.system
+    options = {name: value for name, value in question.options.items() if value is not None}
+    if question.start is not None:
+        options["start"] = question.start_text
+    about = {
+        "system": visible(system.name),
+        "system_digest": system.digest,
+        "parameters": json.dumps({p.name: p.values for p in system.space.parameters}),
+        "names": json.dumps({name: int(code) for name, code in system.names.items()}),
+        "input": _kind_of_input(question),
+        "options": json.dumps(options),
+        "digest": question.digest,
+        "numerics_version": NUMERICS_VERSION,
+        "sparsechain_version": version("sparsechain"),
+        "units": UNITS,
+    }
+    labels = [about[key] for key in ("system_digest", "system", "parameters", "names")]
+    content = json.dumps([labels, dict(system.code)]).encode()
+    about["frozen_system"] = hashlib.sha256(content).hexdigest()[:NAME_LENGTH]
+    about["versions"] = _versions()
+    if isinstance(question, WeightQuestion):
+        about |= {"method": question.method, "units": SIMULATED_UNITS}
+    elif not (learner := question.traced.learner).is_builtin:
+        about["rule"] = rule_json(question.traced)
+        if learner.source:
+            source = learner.source.decode(errors="backslashreplace")
+            about["learner_source"] = visible(source.replace("\r", ""))
+    if question.input_name is not None:
+        about["input_name"] = question.input_name
+    return about
+
+
+def _kind_of_input(question: "Question") -> str:
+    if question.weights is not None:
+        return "weights"
+    if question.corpus is not None:
+        return "corpus"
+    return "uniform" if question.system.frequencies is None else "the system's frequencies"
+
+
+def _weights(question: "Question") -> Table:
+    """The system's sentences to which the weights or the corpus give a weight, as text."""
+    system, weights, corpus = question.system, question.weights, question.corpus
+    if weights is None and corpus is not None:
+        weights, known = np.zeros(len(system.sentences)), corpus.sentences >= 0
+        weights[corpus.sentences[known]] = corpus.chances[known]
+    if weights is None:
+        return {}
+    texts = [encodable(system.sentences[number]).encode() for number in np.flatnonzero(weights)]
+    return {"sentence": np.array(texts), "weight": weights[weights > 0]}
 
 
 @cache

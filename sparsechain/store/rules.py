@@ -20,7 +20,7 @@ def rule_json(rule: Rule) -> str:
 
 @dataclass(frozen=True, repr=False)
 class RecordedLearner(Learner):
-    """It serves a sweep of the system that it was traced on, and nothing else."""
+    """A learner whose rule is read from a plan. It is valid only for that plan's system."""
 
     recorded: str = ""  # from `rule_json`
 

@@ -38,7 +38,7 @@ class Home(NamedTuple):
 
 
 def save_copies(run: Run, copies: Table, grammars: Integers) -> None:
-    """Say that `targets` read the starts of `leaders`, mirrored from `origins` to `images`."""
+    """Record that `targets` share the starts of `leaders`, mirrored from `origins` to `images`."""
     name = hashlib.sha256(np.concatenate(list(copies.values())).data).hexdigest()
     path = run.folder / f"copies-{name[:16]}.h5"
     if len(copies["targets"]) and not files.is_sound(path, run.repair):

@@ -1,7 +1,8 @@
-"""What a system's languages are like, before any learner meets them."""
+"""Describing and comparing the languages of systems. No learner plays a part."""
 
 from sparsechain.survey.comparison import Comparison, compare_systems
-from sparsechain.survey.description import Survey, sentence_marks, survey_system, write_marks
+from sparsechain.survey.description import Survey, survey_system
+from sparsechain.survey.marks import sentence_marks, write_marks
 
 __all__ = [
     "Comparison",

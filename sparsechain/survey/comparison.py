@@ -17,7 +17,21 @@ from sparsechain.survey import kernels
 class Side:
     """One system, and what it has that the other lacks.
 
-    A membership is one sentence of one grammar; extra ones are counted in the common grammars.
+    A **membership** is one sentence of one grammar.
+
+    Attributes
+    ----------
+    system : str
+        Its name.
+    parameter_values : tuple of int
+        The number of values of each parameter.
+    has_frequencies : bool
+    grammars, sentences : int
+        The numbers of its legal grammars, and of their sentences.
+    extra_grammars, extra_sentences, extra_memberships : int
+        Those that only it has. Memberships are counted in the grammars that are legal in both.
+    grammar_examples, sentence_examples, membership_examples : list
+        The first few of each: digits, sentences, and pairs of the two.
     """
 
     system: str
@@ -99,6 +113,8 @@ def compare_systems(first: SystemLike, second: SystemLike, *, examples: int = 5)
 
 
 class _Surplus:
+    """What one system has beyond the other, in the grammars of `both`."""
+
     def __init__(self, system: System, other: System, both: Words, alike: bool) -> None:
         self.system, self.both, self.differing = system, both, np.zeros_like(both)
         numbers = other.sentence_numbers if alike else {}
@@ -118,7 +134,7 @@ class _Surplus:
             system=system.name,
             parameter_values=system.space.radices,
             has_frequencies=system.frequencies is not None,
-            grammars=kernels.count(system.legal),
+            grammars=system.grammar_count,
             sentences=len(self.sentences),
             extra_grammars=len(grammars),
             extra_sentences=len(sentences),

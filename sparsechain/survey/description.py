@@ -6,7 +6,6 @@ Two legal grammars are **neighbours** when they differ in one parameter. **Smoot
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TextIO
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from sparsechain.formats.notebook import fields_html
 from sparsechain.grammars.space import DIGITS, Space
 from sparsechain.grammars.system import System
 from sparsechain.runtime import bitset
-from sparsechain.runtime.arrays import Array, Integers, Words
+from sparsechain.runtime.arrays import Integers
 from sparsechain.runtime.machine import require_memory
 from sparsechain.survey import kernels
-from sparsechain.tables.writer import cell, write_rows
+from sparsechain.survey.marks import Scan, scan_system
 
 # Comparing every pair of languages takes a bit for each pair.
 MAX_COMPARED = 1 << 14
@@ -26,7 +25,22 @@ MAX_COMPARED = 1 << 14
 
 @dataclass(frozen=True)
 class ParameterSurvey:
-    """A survey's figures for the neighbours that differ in one parameter, and for its marks."""
+    """A survey's figures for one parameter.
+
+    Attributes
+    ----------
+    name : str
+    values : tuple of str
+    neighbour_pairs, equivalent_pairs, subset_pairs : int
+        The pairs of legal grammars that differ in this parameter alone, those of them with the
+        same language, and those of which one language properly includes the other.
+    smoothness : float or None
+        As in `Survey`, over these pairs.
+    unambiguous_sentences : dict
+        For each value, the number of sentences whose grammars all have it.
+    ambiguous_sentences, irrelevant_sentences : int
+        The other sentences: those that a change of this parameter alone can lose, and the rest.
+    """
 
     name: str
     values: tuple[str, ...]
@@ -41,7 +55,36 @@ class ParameterSurvey:
 
 @dataclass(frozen=True, repr=False)
 class Survey:
-    """What `survey_system` finds. Print it for a table; docs/inspecting.md defines each figure."""
+    """What `survey_system` finds. Print it for a table.
+
+    Two legal grammars are **neighbours** when they differ in one parameter. Pairs are unordered,
+    and frequencies play no part.
+
+    Attributes
+    ----------
+    system : str
+        Its name.
+    settings, grammars, languages : int
+        The numbers of all settings, of the legal ones, and of their distinct languages.
+    sentences, sentences_of_one_grammar : int
+        The sentences of legal grammars, and those that only one grammar has.
+    sentences_per_grammar, grammars_per_sentence : float
+        The mean size of a language, and the mean number of grammars that have a sentence.
+    equivalent_pairs : int
+        The pairs of grammars with the same language.
+    subset_pairs, subset_language_pairs : int or None
+        The pairs of grammars, and of distinct languages, of which one properly includes the other.
+        They are None if there are more than 16,384 languages.
+    neighbour_pairs, neighbour_equivalent_pairs, neighbour_subset_pairs : int
+        The pairs of neighbours, and the equivalent and the subset pairs among them.
+    smoothness, smoothness_of_all_pairs : float or None
+        Σ |L ∩ L'| / Σ |L ∪ L'| over the languages of neighbours, and of all pairs as a baseline.
+        It is 1 for equal languages, 0 for disjoint ones, and None if there is no pair.
+    parameters : tuple of ParameterSurvey
+        The figures of each parameter.
+    names : dict
+        The digits of each named grammar.
+    """
 
     system: str
     settings: int
@@ -65,7 +108,7 @@ class Survey:
     _repr_html_ = fields_html
 
     def account(self, more: Mapping[str, str] | None = None) -> str:
-        """The figures as text, with any further lines by their titles."""
+        """The figures as text. `more` gives the title and the text of any further lines."""
         return _account(self, more or {})
 
     def __str__(self) -> str:
@@ -76,85 +119,6 @@ class Survey:
             f"<Survey of {self.system}: {self.grammars:,} grammars, {self.languages:,} languages, "
             f"{self.sentences:,} sentences>"
         )
-
-
-@dataclass(frozen=True)
-class _Scan:
-    """The results of `kernels.scan_sentences`. A flip is a change to one parameter's field."""
-
-    flips: Integers
-    paired: Words
-    losing: Words
-    totals: Integers
-    sizes: Integers
-    marks: Array
-
-
-def _scan(system: System) -> _Scan:
-    space, legal, flips = system.space, system.legal, system.space.flips
-    require_memory(3 * len(flips) * legal.nbytes, f"surveying {system.name}")
-    paired = np.stack([kernels.neighbours(legal, flip) for flip in flips.tolist()])
-    losing, totals = np.zeros_like(paired), np.zeros((len(flips), 2), np.int64)
-    sentences = np.zeros((len(system.sentences), 4), np.int64)
-    kernels.scan_sentences(system.patterns, legal, flips, paired, losing, totals, sentences)
-    return _Scan(flips, paired, losing, totals, sentences[:, 0], _marks(space, sentences))
-
-
-def _marks(space: Space, sentences: Integers) -> Array:
-    sizes, ones, zeros, relevant = sentences.T
-    marks = space.texts(ones & ~zeros).view("S1").reshape(len(sizes), len(space))
-    for index, field in enumerate(space.fields):
-        mixed = (ones & zeros & field != 0) | (sizes == 0)
-        marks[mixed, index] = np.where(relevant[mixed] & field, b"*", b"~")
-    return marks
-
-
-def sentence_marks(system: SystemLike) -> dict[str, str]:
-    """What each sentence says about the parameters, as one mark for each.
-
-    The mark is the value's digit if all of the sentence's grammars have that value; else `*` if
-    one of them has a neighbour on that parameter that lacks the sentence; else `~`.
-
-    Parameters
-    ----------
-    system : str, path, DataFrame or System
-        Anything that `load` takes.
-
-    Returns
-    -------
-    dict
-        Each sentence's marks, in the order of the parameters.
-
-    Examples
-    --------
-    >>> sc.sentence_marks("gw3")["Adv S V O"]
-    '010'
-    """
-    system = load(system)
-    scan = _scan(system)
-    texts = scan.marks.view(f"S{len(system.space)}").ravel().astype(str).tolist()
-    return {system.sentences[number]: texts[number] for number in np.flatnonzero(scan.sizes)}
-
-
-def write_marks(system: SystemLike, stream: TextIO) -> None:
-    """Write `sentence_marks` as a tab-separated table, with a column for each parameter.
-
-    Parameters
-    ----------
-    system : str, path, DataFrame or System
-        Anything that `load` takes.
-    stream : text file
-        Where to write.
-
-    Examples
-    --------
-    >>> with open("marks.tsv", "w", encoding="utf-8") as stream:
-    ...     sc.write_marks("gw3", stream)
-    """
-    system = load(system)
-    titles = ["sentence", *(parameter.name for parameter in system.space.parameters)]
-    write_rows(stream, [map(cell, titles)])
-    write_rows(stream, ([cell(text), *marks] for text, marks in sentence_marks(system).items()))
 
 
 def survey_system(system: SystemLike) -> Survey:
@@ -175,7 +139,7 @@ def survey_system(system: SystemLike) -> Survey:
     <Survey of gw3: 8 grammars, 8 languages, 72 sentences>
     """
     system = load(system)
-    space, scan, grammars = system.space, _scan(system), kernels.count(system.legal)
+    space, scan, grammars = system.space, scan_system(system), system.grammar_count
     # Hashing and sorting the languages takes about this many bytes a grammar.
     require_memory(120 * grammars, f"surveying {system.name}")
     leaders, class_sizes = np.unique(system.language_classes(system.grammars), return_counts=True)
@@ -223,7 +187,7 @@ def _inclusions(
     return int(languages), int(grammars)
 
 
-def _parameter(space: Space, scan: _Scan, index: int) -> ParameterSurvey:
+def _parameter(space: Space, scan: Scan, index: int) -> ParameterSurvey:
     parameter = space.parameters[index]
     own = np.flatnonzero(scan.flips & space.fields[index])
     within = scan.paired[own] & ~scan.losing[own]

@@ -118,7 +118,7 @@ class ProcessExecutor:
 
 
 def _serve(pipe: Any, question: Question, workers: int, parent: int) -> None:
-    """A worker's life, which ends when the sweep's own does, even by SIGKILL."""
+    """Perform tasks in a worker process, which exits when its parent does, even by SIGKILL."""
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.SIG_IGN if number == signal.SIGINT else signal.SIG_DFL)

@@ -54,19 +54,33 @@ _Progress.set_lock(threading.RLock())
 
 @dataclass(frozen=True, repr=False)
 class Sweep(Runs):
-    """The runs of one sweep, for the targets that it covered.
+    """What `sweep` returns: its runs, for the targets that it covered. `str` sums them up.
+
+    It has every attribute and method of `Runs`.
 
     Attributes
     ----------
+    table : pandas.DataFrame
+        One row for each run and target: its figures, the question, and the target's names.
+    failures : int
+        The number of targets that could not be computed. The same sweep tries them again.
+    records : list of Record
+        One for each run, which is one combination of the options that were given as lists.
     computed : int
         The chains that this sweep solved itself. Targets whose chains are equal share a solve,
         and those that the store had need none.
+
+    Examples
+    --------
+    >>> swept = sc.sweep("gw3", store="results", jobs=1)
+    >>> swept.computed, sc.sweep("gw3", store="results", jobs=1).computed
+    (8, 0)
     """
 
     computed: int = 0
 
     def _describe_file(self, path: PathLike) -> None:
-        """The user asked for just these runs and targets."""
+        """No warning is needed, as the user asked for just these runs and targets."""
 
 
 @dataclass(frozen=True)
@@ -190,12 +204,13 @@ def run_questions(
                 worklist = Worklist(
                     question, run, targets, shard, settings.keep_states, settings.endings
                 )
+            # A sweep that cannot run is refused before its plan is saved.
             if len(worklist.todo):
                 run.require_writable()
-            if len(worklist.todo) and scheduler is not None:
-                cluster()
-            elif len(worklist.todo):
-                machine.require_memory(least_bytes(system), f"a target of {system.name}")
+                if scheduler is None:
+                    machine.require_memory(least_bytes(system), f"a target of {system.name}")
+                else:
+                    cluster()
             if run.is_writable:
                 plan.save(run)
                 save_system(run.store, plan.about["frozen_system"], system)

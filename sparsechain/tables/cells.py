@@ -62,6 +62,9 @@ class Cells:
     def transposed(self) -> "Cells":
         return Cells(self.sheet, self.texts, self.codes.T, self.columns, self.rows, not self.turned)
 
+    def row(self, row: int) -> list[str]:
+        return [self.texts[code] for code in self.codes[row].tolist()]
+
     def label(self, row: int) -> str:
         text: str = self.texts[self.codes[row, 0]]
         return text

@@ -123,17 +123,17 @@ def _across(cells: Cells) -> Grid | None:
     row, first = np.unravel_index(announces.argmax(), announces.shape)
     if not cells.codes[row + 1 :, first].any():
         return None
-    titles = [cells.texts[code] for code in cells.codes[row].tolist()]
+    titles = cells.row(int(row))
     turned = cells.transposed()
     weight = next((p for p, title in enumerate(titles) if plain(title) in WEIGHT_TITLES), None)
-    # Marks without a title belong to a grammar: one that the rows above describe, or else a slip.
-    places = [
-        place
-        for place, title in enumerate(titles)
-        if place > first
-        and place != weight
-        and not (_is_remark(title) if title else not row and not _are_marks(turned.filled(place)))
-    ]
+
+    def is_grammar(place: int) -> bool:
+        if titles[place]:
+            return place != weight and not _is_remark(titles[place])
+        # Marks without a title are a grammar's: one that the rows above describe, or else a slip.
+        return bool(row) or marks.are_marks(turned.filled(place))
+
+    places = list(filter(is_grammar, range(first + 1, len(titles))))
     others = sorted(set(range(len(titles))) - {int(first), weight, *places})
     weights = None if weight is None else turned.column(weight)
     ignored = [repr(titles[place] or int(cells.columns[place])) for place in others]
@@ -151,7 +151,7 @@ def _down(cells: Cells) -> Grid | None:
         if is_text or plain(title) in WEIGHT_TITLES or marks.is_judgement(title):
             return None
         # `an example` may be a sentence, and an untitled first column holds the grammars.
-        is_sentence = (" " in title or not title) and title[:1] != "#" and _are_marks(filled)
+        is_sentence = (" " in title or not title) and title[:1] != "#" and marks.are_marks(filled)
         is_index = filled == [str(number) for number in range(len(filled))] and len(filled) > 2
         if _is_remark(title) and not is_sentence and (title or row or is_index):
             ignored.append(repr(title or int(turned.rows[row])))
@@ -164,10 +164,6 @@ def _are_bits(cells: Sequence[str]) -> bool:
     """Whether most cells are bits, so that the others are slips."""
     bits = [cell for cell in map(grammars.bare_bits, cells) if re.fullmatch("[01*]+", cell)]
     return 2 * len(bits) > len(cells) and (len(set(bits)) == len(cells) or max(map(len, bits)) > 1)
-
-
-def _are_marks(cells: Sequence[str]) -> bool:
-    return all(marks.spelled(cell) in marks.MARKS for cell in set(cells))
 
 
 def _are_names(cells: Sequence[str]) -> bool:
@@ -227,12 +223,12 @@ def _rows_by_part(
         ):
             bits = row
         elif (is_heading and (row <= announcer or not filled)) or (
-            not _are_marks(filled) and (is_heading or (not row and _are_names(filled)))
+            not marks.are_marks(filled) and (is_heading or (not row and _are_names(filled)))
         ):
             names = row if filled and (names is None or titles[names] not in NAME_TITLES) else names
         elif row > announcer:
             break
-        elif 2 * len(filled) >= len(cells.columns) or (filled and _are_marks(filled)):
+        elif 2 * len(filled) >= len(cells.columns) or (filled and marks.are_marks(filled)):
             settings.append(row)
     else:
         return bits, names, settings, []

@@ -66,7 +66,7 @@ def most_doubtful(
     sure = [is_sure(index) for index in range(len(columns))]
     doubtful = []
     for index, values in enumerate(spellings):
-        # Nobody puts a label among parameters and spells it as they do.
+        # A column between two sure parameters with the same values is one too.
         like = [
             other
             for other, each in enumerate(spellings)

@@ -1,7 +1,7 @@
 """The marks that say whether a language has a sentence: 1/0, x/blank, ✓/* and the like."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ YES = TICKS | {yes for _, yes in NO_YES_PAIRS}
 NO = CROSSES | {no for no, _ in NO_YES_PAIRS}
 MARKS = YES | NO | {"x"}
 STARRED = re.compile(r"\?*\*")
+_DECIMAL = re.compile(r"[01]([.,]0+)?(e\+0+)?")
 _GOOD = re.compile(
     r"(is )?(grammatical(ity)?|acceptable|acceptability|well ?formed|ok|good|in language)\??"
     r"|((grammaticality|acceptability) )?judge?ments?"
@@ -31,8 +32,14 @@ _BAD = re.compile(r"(is )?(ungrammatical|unacceptable|ill ?formed|star(red)?|bad
 
 def spelled(text: str) -> str:
     """A mark in the form that the sets above hold."""
-    mark = fold(text).removeprefix("'").replace("\ufe0f", "").removesuffix(".0")
+    mark = fold(text).removeprefix("'").replace("\ufe0f", "")
+    if _DECIMAL.fullmatch(mark):
+        return mark[0]
     return {"×": "x", "**": "*", "∗": "*"}.get(mark, mark)
+
+
+def are_marks(cells: Iterable[str]) -> bool:
+    return all(spelled(cell) in MARKS for cell in set(cells))
 
 
 def yes_marks(seen: Collection[str], refuse: Callable[[str, str], Exception]) -> set[str]:
@@ -87,9 +94,9 @@ def ticked(column: Column) -> Mask:
 
 def may_be_judgements(layout: Layout, place: int) -> bool:
     """Whether a column with an unknown title holds nothing but marks near the top."""
-    title, marks = layout.titles[place], set(map(spelled, layout.sample(place)))
+    title, cells = layout.titles[place], layout.sample(place)
     known = title[:1] == "#" or plain(title) == "force" or REMARKS.fullmatch(plain(title) or "-")
-    return bool(marks) and marks <= MARKS and not known
+    return bool(cells) and are_marks(cells) and not known
 
 
 def refuse_untitled(column: Column, settings: Array, sentences: Column) -> None:

@@ -1,5 +1,6 @@
 """Reading any Markov chain from files: all that `export` writes but Graphviz, and tables."""
 
+import io
 import logging
 import os
 import re
@@ -27,10 +28,13 @@ from sparsechain.tables import marks
 from sparsechain.tables.columns import read_columns
 from sparsechain.tables.layouts import Layout, choose_layout
 from sparsechain.tables.matrix_tables import read_matrix_table
-from sparsechain.tables.sheets import Sheet, open_sheets, reading, text_lines
+from sparsechain.tables.numbers import parse_numbers
+from sparsechain.tables.sheets import Sheet, lines_of, open_sheets, reading, utf8_of
 from sparsechain.tables.titles import plain
 
 log = logging.getLogger(__name__)
+# An index may title these in any letter case.
+EXPORTED_SETS = ("goal", "init", "trap")
 
 
 def read_chain(
@@ -146,9 +150,10 @@ def _matrix(path: Path) -> tuple[Any, Sequence[Hashable] | None]:
         elif ending == ".npy":
             matrix = np.load(path)
         elif ending == ".mtx":
-            rows, _, entries, *_ = scipy.io.mminfo(path)
+            content = utf8_of(path)
+            rows, _, entries, *_ = scipy.io.mminfo(io.BytesIO(content))
             check_size(rows, entries)
-            matrix = scipy.io.mmread(path)
+            matrix = scipy.io.mmread(io.BytesIO(content))
         else:
             matrix = _explicit(path)
         check_size(matrix.shape[0], 0)
@@ -157,7 +162,7 @@ def _matrix(path: Path) -> tuple[Any, Sequence[Hashable] | None]:
 
 def _explicit(path: Path) -> coo_array:
     """Storm's file starts with `dtmc`, and PRISM's with the numbers of states and transitions."""
-    lines = text_lines(path)()
+    lines = lines_of(utf8_of(path))
     head = next((line for line in lines if line.strip()[:1] not in "#"), "").lower().split()
     if head != ["dtmc"] and not (len(head) == 2 and all(map(str.isdecimal, head))):
         raise InputError(
@@ -181,7 +186,7 @@ def _explicit(path: Path) -> coo_array:
 
 def _label_sets(path: Path, size: int) -> dict[str, Mask]:
     """Storm's file lists each state's sets by name. PRISM's numbers them in its first line."""
-    text = "".join(text_lines(path)())
+    text = "".join(lines_of(utf8_of(path)))
     if "#DECLARATION" in text:
         head, _, body = text.partition("#END")
         names = {name: name for name in head.partition("#DECLARATION")[2].split()}
@@ -212,19 +217,20 @@ def _index(path: PathLike, size: int) -> tuple[list[str] | None, dict[str, Mask]
         )
     columns = read_columns(layout, range(len(layout.titles)))
     numbers = columns[list(map(plain, layout.titles)).index("state")]
-    if len(numbers.codes) != size or set(numbers.texts) != set(map(str, range(size))):
+
+    def refuse(row: int, problem: str) -> InputError:
+        return layout.sheet.error(numbers.lines[row], f"the state {numbers.cell(row)!r} {problem}")
+
+    order = np.argsort(states := parse_numbers(numbers, refuse))
+    if not np.array_equal(states[order], np.arange(size)):
         raise InputError(
             f"{path} is another chain's: give one row to each state from 0 to {size - 1}"
         )
-    order = np.argsort(np.array(numbers.texts).astype(np.int64)[numbers.codes])
     labels, sets = None, {}
     for column in columns.values():
-        if plain(column.title) in ("grammar", "label", "name"):
-            labels = labels or [column.texts[code] for code in column.codes[order].tolist()]
-        elif (
-            column is not numbers
-            and column.title
-            and set(map(marks.spelled, column.texts)) <= {"", *marks.MARKS}
-        ):
-            sets[column.title] = marks.ticked(column)[order]
+        if (title := plain(column.title)) in ("grammar", "label", "name"):
+            if labels is None and column.texts != [""]:
+                labels = [column.texts[code] for code in column.codes[order].tolist()]
+        elif column is not numbers and column.title and marks.are_marks(filter(None, column.texts)):
+            sets[title if title in EXPORTED_SETS else column.title] = marks.ticked(column)[order]
     return labels, sets

@@ -13,10 +13,10 @@ from sparsechain.runtime.errors import InputError
 from sparsechain.solvers.states import align
 from sparsechain.tables.cells import Cells
 from sparsechain.tables.columns import Column, read_columns, refuse_errors
-from sparsechain.tables.layouts import Layout, choose_layout
+from sparsechain.tables.layouts import Layout, choose_layout, report_ignored
 from sparsechain.tables.numbers import parse_numbers, readings
 from sparsechain.tables.sheets import Sheet, open_sheets
-from sparsechain.tables.titles import plain
+from sparsechain.tables.titles import REMARKS, plain
 
 SOURCE_TITLES = ("from", "source", "state", "from state")
 END_TITLES = ("to", "target", "destination", "next", "next state", "to state")
@@ -86,12 +86,8 @@ def _from_steps(layout: Layout) -> tuple[coo_array, list[Hashable]]:
 
 
 def _from_square(cells: Cells) -> tuple[coo_array, Sequence[Hashable] | None]:
-    cells = replace(cells, texts=list(map(clean_sentence, cells.texts)))
-    count, width = cells.codes.shape
-
-    def texts(row: int) -> list[str]:
-        return [cells.texts[code] for code in cells.codes[row].tolist()]
-
+    cells = _without_remarks(replace(cells, texts=list(map(clean_sentence, cells.texts))))
+    count, width, texts = *cells.codes.shape, cells.row
     first = next((row for row in range(count) if _holds_numbers(texts(row))), count - 1)
     margin = [cells.label(row) for row in range(count)]
 
@@ -121,6 +117,20 @@ def _from_square(cells: Cells) -> tuple[coo_array, Sequence[Hashable] | None]:
         )
     labels = texts(first - 1) if has_titles else None
     return _numbers(cells.part(slice(first, None), slice(None))), labels
+
+
+def _without_remarks(cells: Cells) -> Cells:
+    """Leave out the columns that are titled as remarks, are no state, and hold only words."""
+    turned = cells.transposed()
+    states, remarks = set(turned.row(0)), {}
+    for place in range(1, len(cells.columns)):
+        title = turned.label(place)
+        if title and title not in states and REMARKS.fullmatch(plain(title)):
+            filled = turned.filled(place)
+            if filled and not any(map(readings, filled)):
+                remarks[place] = repr(title)
+    report_ignored(cells.sheet, list(remarks.values()))
+    return cells.part(slice(None), np.delete(np.arange(len(cells.columns)), list(remarks)))
 
 
 def _check_labels(rows: list[str], columns: list[str], sheet: Sheet, line: int) -> None:

@@ -19,7 +19,7 @@ from sparsechain.tables.titles import NAME_TITLES, REMARKS, plain
 
 log = logging.getLogger(__name__)
 
-# A legend mentions a parameter, and heads no column.
+# `name [first|second]`, unless it is an entry of a legend, which heads no column.
 DECLARATION = re.compile(r"(?!# parameter \d+: )(.+?)\s*\[(.*\|.*)\]", re.DOTALL)
 SWITCHES = (
     ("0", "1"),
@@ -34,7 +34,7 @@ SWITCHES = (
     ("initial", "final"),
 )
 # Titles of remarks that a linguist might also give to a parameter, as `extra` for extrametricality.
-_TWO_FACED = re.compile(r".* .*|extra|number|count|index|reference|name|label")
+_REMARK_OR_PARAMETER = re.compile(r".* .*|extra|number|count|index|reference|name|label")
 
 
 class DoubtError(InputError):
@@ -170,7 +170,7 @@ def _refuse_doubts(
             # The table shows one value of a parameter, whose others still count for the learner.
             if not REMARKS.fullmatch(title) and (starred or _value(values[0]) in known):
                 raise doubt(column, Parameter(column.title, (*values, "...")))
-        elif _TWO_FACED.fullmatch(title) and (
+        elif _REMARK_OR_PARAMETER.fullmatch(title) and (
             starred or labels.shares(labels.settings_of(patterns), column, sentences)
         ):
             raise doubt(column, Parameter(column.title, values))

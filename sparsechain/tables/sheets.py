@@ -79,7 +79,7 @@ def open_sheets(source: TableLike) -> list[Sheet]:
     if path.suffix.lower() in WORKBOOKS:
         with reading(path), CalamineWorkbook.from_path(path) as book:
             return [_workbook_sheet(path, book, name) for name in book.sheet_names]
-    lines = text_lines(path)
+    lines = partial(lines_of, utf8_of(path))
     head = [line.removesuffix("\n") for line in islice(lines(), HEAD_ROWS)]
     sheets = []
     for delimiter in DELIMITERS:
@@ -99,8 +99,8 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def text_lines(path: Path) -> Callable[[], Iterator[str]]:
-    """Read a text file or a pipe, once. Each call of the result goes through its lines."""
+def utf8_of(path: Path) -> bytes:
+    """The content of a text file or a pipe. A string could take four bytes for each character."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with reading(path), opener(path, "rb") as stream:
         # UnicodeDammit takes an empty file for one that it cannot decode.
@@ -108,10 +108,12 @@ def text_lines(path: Path) -> Callable[[], Iterator[str]]:
     text = decoded.unicode_markup or ""
     if decoded.contains_replacement_characters or "\0" in text:
         raise InputError(f"{path} is not a text table: save it as CSV in UTF-8, or as .xlsx")
-    # The original bytes are freed first, and StringIO would take four bytes for each character.
-    del decoded
-    content = text.encode()
-    return lambda: io.TextIOWrapper(io.BytesIO(content), "utf-8")
+    del decoded  # which holds the original bytes
+    return text.encode()
+
+
+def lines_of(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8")
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Any:

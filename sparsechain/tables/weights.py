@@ -75,7 +75,27 @@ def read_counts(
 
 
 def read_weights(path: TableLike, system: System, *, column: str | None = None) -> Floats:
-    """A weight for each of `system.sentences`: 0 for those that the table does not list."""
+    """Read a table of weights. `sparsechain.read_weights` also takes a mapping, and any system.
+
+    Parameters
+    ----------
+    path : path, DataFrame or Series
+        Sentences and their weights. Each sentence must be in some language of the system.
+    system : System
+    column : str, optional
+        The column of weights, by its title or by its number from 1.
+
+    Returns
+    -------
+    ndarray
+        A weight for each of `system.sentences`: 0 for those that the table does not list.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> float(read_weights(pd.Series({"S V": 3, "S V O": 1}), sc.load("gw3")).sum())
+    4.0
+    """
     layout = _layout(path, column)
     counts, numbers = _counts(layout, column, system, is_corpus=False), system.sentence_numbers
     for sentence, line in zip(counts.sentences, counts.lines, strict=True):

@@ -101,6 +101,27 @@ def test_bad_files_name_the_cause(tmp_path, name, content, goal, message):
         read_chain(saved(tmp_path, content, name), goal)
 
 
+def test_a_matrix_and_an_index_that_a_spreadsheet_has_saved(tmp_path):
+    matrix = saved(tmp_path, "state,a,b,Notes\na,0.75,0.25,checked\nb,0,1,", "c.csv")
+    index = saved(tmp_path, "State;Label;GOAL\n1,00;;1,00\n0,00;;0,00", "index.csv")
+    assert read_chain(matrix, index=index).absorption_mean["a"] == pytest.approx(4)
+    with pytest.raises(sc.InputError, match="line 3: the state 'n/a' is not a number"):
+        read_chain(matrix, index=saved(tmp_path, "state,goal\n0,0\nn/a,1", "index.csv"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("c.tra", "dtmc\n0 0 0.75\n0 1 0.25\n1 1 1\n"),
+        ("c.mtx", "%%MatrixMarket matrix array real general\n2 2\n0.75\n0\n0.25\n1\n"),
+    ],
+)
+def test_other_programs_files_as_windows_saves_them(tmp_path, name, text, encoding):
+    path = saved(tmp_path, text.replace("\n", "\r\n").encode(encoding), name)
+    assert read_chain(path, "1").absorption_mean[0] == pytest.approx(4)
+
+
 def test_the_command(tmp_path):
     path, states = str(saved(tmp_path, CLEAN, "c.csv")), str(tmp_path / "states.csv")
     np.save(tmp_path / "goal.npy", np.arange(4) == 2)
