@@ -22,8 +22,7 @@ def naming_columns(parts: Sequence[tuple[Plan, Integers]]) -> dict[str, Array | 
     for plan, codes in parts:
         rows, space = slice(first, first := first + len(codes)), plan.space
         systems[rows], inputs[rows] = plan.about["system"], plan.input
-        # Of a grammar's names, the first is shown.
-        for name, code in reversed(plan.names.items()):
+        for code, name in plan.shown_names.items():
             names[rows][slice(*codes.searchsorted([code, code + 1]))] = name
         narrow = codes.astype(np.int32)
         for parameter, field, shift in zip(

@@ -89,7 +89,7 @@ def hardest(plan: Plan, solved: Table) -> Integers:
 
 def overview_json(plan: Plan, rows: Rows) -> dict[str, Any]:
     """What was asked, how far it is, and the figures of the whole space."""
-    solved, names = rows.solved, {code: name for name, code in reversed(plan.names.items())}
+    solved, names = rows.solved, plan.shown_names
     found = {"system": plan.about["system"], "input": plan.input, "options": plan.options}
     found |= {"method": plan.method, "targets": len(plan.targets)}
     counts = _counts(plan, rows).values()

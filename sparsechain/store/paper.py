@@ -9,7 +9,6 @@ import numpy as np
 from sparsechain.formats.categories import python_rows
 from sparsechain.formats.figures import duration, percent, sentence_count
 from sparsechain.formats.latex import EMPTY, escaped, line, number, tabular
-from sparsechain.grammars.targets import short_label
 from sparsechain.modelling.summary import ENDING_COLUMNS
 from sparsechain.store.overview import needed_columns, title
 from sparsechain.store.plans import Plan
@@ -72,7 +71,7 @@ def _cells(plan: Plan, rows: Rows, writers: dict[str, Writer]) -> dict[str, dict
         row = dict(zip(numbers, values, strict=True))
         found[row["code"]] = {heading: write(row) for heading, write in writers.items()}
     order = dict.fromkeys([*(code for code in names.values() if code in found), *found])
-    return {short_label(space, names, code): found[code] for code in order}
+    return {plan.shown_names.get(code) or space.text(code): found[code] for code in order}
 
 
 def _differences(plans: Sequence[Plan]) -> list[dict[str, str]]:

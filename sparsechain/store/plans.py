@@ -90,6 +90,11 @@ class Plan:
         """The code of each grammar that has a name."""
         return dict(json.loads(self.about.get("names", "{}")))
 
+    @cached_property
+    def shown_names(self) -> dict[int, str]:
+        """The first name of each grammar that has any, by its code."""
+        return {code: name for name, code in reversed(self.names.items())}
+
     def layout(self) -> tuple[dict[str, Array], dict[str, Any]]:
         """The arrays by their paths in a file, and the attributes."""
         arrays = {f"weights/{name}": column for name, column in self.weights.items()}

@@ -1,7 +1,8 @@
 """The differences between two systems, whatever patterns each is written in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +69,10 @@ class Comparison:
     second: Side
 
     _repr_html_ = fields_html
+
+    def to_json(self) -> dict[str, Any]:
+        """The attributes, as `sparsechain compare --json` prints them."""
+        return asdict(self)
 
     def __str__(self) -> str:
         return "\n".join(_account(self))

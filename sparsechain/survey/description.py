@@ -5,7 +5,8 @@ Two legal grammars are **neighbours** when they differ in one parameter. **Smoot
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -106,6 +107,10 @@ class Survey:
     names: dict[str, str]
 
     _repr_html_ = fields_html
+
+    def to_json(self) -> dict[str, Any]:
+        """The attributes, as `sparsechain info --json` prints them."""
+        return asdict(self)
 
     def account(self, more: Mapping[str, str] | None = None) -> str:
         """The figures as text. `more` gives the title and the text of any further lines."""

@@ -21,6 +21,7 @@ def repeat_runs(
     store: PathLike | None = None,
     jobs: int | None = None,
     csv: PathLike | None = None,
+    progress: bool = True,
 ) -> Sweep:
     """Compute stored runs again, from the system, input and rule that were kept with them.
 
@@ -33,7 +34,7 @@ def repeat_runs(
     store : path, optional
         Keep the new results here, and resume from what is here. By default nothing is reused or
         kept.
-    jobs, csv
+    jobs, csv, progress
         See `sweep`.
 
     Returns
@@ -61,7 +62,7 @@ def repeat_runs(
                     "Run %s is from sparsechain %s. Its repeat has another name, and may differ.",
                     *(record.name, plan.about["sparsechain_version"]),
                 )
-            settings = SweepSettings(opened, cores, endings=endings)
+            settings = SweepSettings(opened, cores, endings=endings, progress=progress)
             repeats.append(run_questions([question], plan.targets, plan.sample, settings))
     records = [record for each in repeats for record in each.records]
     result = Sweep(records, runs.inputs, sum(each.computed for each in repeats))

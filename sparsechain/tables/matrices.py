@@ -44,6 +44,7 @@ def read_chain(
     start: StatesLike | None = None,
     index: PathLike | None = None,
     normalize: bool = False,
+    jobs: int | None = None,
 ) -> ChainResult:
     """Read a Markov chain from a file, and analyse it as `solve_chain` does.
 
@@ -60,6 +61,8 @@ def read_chain(
         The table of states that `export` writes, for their labels and sets.
     normalize : bool
         Divide each row by its sum.
+    jobs : int, optional
+        Use at most this many cores.
 
     Returns
     -------
@@ -101,7 +104,7 @@ def read_chain(
     ends, first = chosen(goal, "goal", "goal"), chosen(start, "init", "start")
     if isinstance(first, np.ndarray) and first.dtype == np.bool_ and first.all():
         first = None
-    result = solve_chain(matrix, ends, start=first, labels=labels, normalize=normalize)
+    result = solve_chain(matrix, ends, start=first, labels=labels, normalize=normalize, jobs=jobs)
     return replace(result, inputs=tuple(map(os.path.abspath, inputs)))
 
 
