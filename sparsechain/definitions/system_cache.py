@@ -8,18 +8,16 @@ import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 from sparsechain.definitions import system_file
 from sparsechain.formats import hdf5
 from sparsechain.grammars.system import System
 from sparsechain.runtime.errors import InputError
-from sparsechain.runtime.kernel_cache import dependencies
+from sparsechain.runtime.imports import source_digest
 from sparsechain.runtime.machine import cache_folder
 
 log = logging.getLogger(__name__)
-_ROOT = Path(__file__).parents[2]
 # A logged message: its level, and the pieces of its text around the file's path.
 Message = tuple[int, list[str]]
 
@@ -35,21 +33,14 @@ def _digest_of(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
 
 
-@cache
-def _builders() -> list[str | None]:
-    """The digest of each module that loading a system can run."""
-    stems = [_ROOT.joinpath(*name.split(".")) for name in dependencies(f"{__package__}.catalog")]
-    return [
-        digest(stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")) for stem in stems
-    ]
-
-
 class Entry:
     """The place of one system. It is valid for the same `content` and the same package source."""
 
     def __init__(self, *key: object, content: object = None) -> None:
         self._path = cache_folder() / "systems" / f"{_digest_of(*key)}.h5"
-        self._version = _digest_of(content, _builders(), sys.version_info[:2])
+        self._version = _digest_of(
+            content, source_digest(f"{__package__}.catalog"), sys.version_info[:2]
+        )
 
     def read(self, path: str = "") -> System | None:
         """The system, if a sound copy is kept. Its reader's messages are repeated, about `path`."""

@@ -6,6 +6,7 @@ with each subset of its free bits, which `subsets` lists.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from sparsechain.grammars.space import Space
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel, kernel
 from sparsechain.runtime.lanes import popcount, scramble, swap_bits, trailing_zeros
 
 # A system's `starts`, `masks` and `values`, as kernels take them.
@@ -92,7 +94,19 @@ def union(masks: Array, values: Array, bits: int) -> Words:
     return words
 
 
-@kernel
+@lru_cache(32)
+def settings_in(space: Space, values: tuple[tuple[int, int], ...] = ()) -> Words:
+    """The bitset of the settings, legal or not, whose parameters have these values."""
+    barred = space.unused_patterns()
+    for index, allowed in values:
+        others = (value for value in range(space.radices[index]) if not allowed >> value & 1)
+        barred += [space.pattern({index: value}) for value in others]
+    masks, patterns = np.array(barred, np.uint32).reshape(-1, 2).T.copy()
+    nothing = np.zeros(1, np.uint32)
+    return union(nothing, nothing, space.bits) & ~union(masks, patterns, space.bits)
+
+
+@inner_kernel
 def _paint(words: Words, masks: Array, values: Array) -> None:
     full = 0
     for row in range(len(masks)):
@@ -137,24 +151,35 @@ def flipped(words: Words, word: int, flip: int) -> np.uint64:
     return bits
 
 
-@kernel
 def hash_languages(
+    patterns: SentencePatterns, frequencies: Array | None, keys: Words, wanted: Words
+) -> Words:
+    """For each wanted grammar in order, the sums of the two scrambled keys of its sentences.
+
+    With frequencies, a key is first mixed with the sentence's total frequency.
+    """
+    counts = np.bitwise_count(wanted).astype(np.int64)
+    size = counts.sum()
+    hashes, totals = np.zeros((size, 2), np.uint64), np.zeros(size)
+    work = np.full(size, -1, np.int32), np.empty(size, np.int32), totals, totals.view(np.uint64)
+    given = np.empty(0) if frequencies is None else frequencies
+    _hash_languages(patterns, given, keys, wanted, np.cumsum(counts) - counts, hashes, work)
+    return hashes
+
+
+@inner_kernel
+def _hash_languages(
     patterns: SentencePatterns,
     frequencies: Array,
     keys: Words,
     wanted: Words,
     before: Integers,
     hashes: Words,
+    work: tuple[Array, Array, Array, Words],
 ) -> None:
-    """Add each sentence's two keys, once, to the row of every wanted grammar that has it.
-
-    `before` counts the wanted grammars in earlier words, which gives a grammar's row. With
-    frequencies (else an empty array), a key is first mixed with the sentence's total frequency.
-    """
+    """`before` counts the wanted grammars in earlier words, which gives a grammar's row."""
     starts, masks, values = patterns
-    last_sentence = np.full(len(hashes), -1, np.int32)
-    totals = np.zeros(len(hashes), np.float64)
-    touched = np.empty(len(hashes), np.int32)
+    last_sentence, touched, totals, total_bits = work
     for sentence in range(len(starts) - 1):
         count = 0
         for row in range(starts[sentence], starts[sentence + 1]):
@@ -171,7 +196,7 @@ def hash_languages(
                     if len(frequencies):
                         totals[place] += frequencies[row]
                     found &= found - np.uint64(1)
-        total_bits = totals.view(np.uint64)
-        for place in touched[:count]:
+        for index in range(count):
+            place = touched[index]
             hashes[place, 0] += scramble(keys[sentence, 0] ^ total_bits[place])
             hashes[place, 1] += scramble(keys[sentence, 1] ^ total_bits[place])

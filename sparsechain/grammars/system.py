@@ -1,4 +1,7 @@
-"""A system: the language of every grammar in a space, held as patterns per sentence."""
+"""A system: the language of every grammar in a space, held as patterns per sentence.
+
+Kernels are imported where they are used, so that a stored result is shown without loading numba.
+"""
 
 import hashlib
 import json
@@ -9,9 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsechain.grammars import subcubes
 from sparsechain.grammars.space import Pattern, Space
-from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
 from sparsechain.runtime.errors import InputError
 
@@ -121,7 +122,7 @@ class System:
         return content.hexdigest()
 
     @property
-    def patterns(self) -> subcubes.SentencePatterns:
+    def patterns(self) -> tuple[Integers, Array, Array]:
         """`starts`, `masks` and `values`, as kernels take them."""
         return self.starts, self.masks, self.values
 
@@ -133,6 +134,8 @@ class System:
     @cached_property
     def legal(self) -> Words:
         """The bitset of the grammars that have a sentence."""
+        from sparsechain.grammars import subcubes
+
         masks, values = np.array(self.excluded, np.uint32).reshape(-1, 2).T.copy()
         excluded = subcubes.union(masks, values, self.space.bits)
         return subcubes.union(self.masks, self.values, self.space.bits) & ~excluded
@@ -140,6 +143,8 @@ class System:
     @cached_property
     def grammars(self) -> Integers:
         """The codes of the legal grammars, in order."""
+        from sparsechain.runtime import bitset
+
         return bitset.members(self.legal)
 
     @cached_property
@@ -149,7 +154,7 @@ class System:
 
     def is_legal(self, grammar: int) -> bool:
         """Whether the grammar with this code has a sentence."""
-        return bool(bitset.contains(self.legal, grammar))
+        return bool(int(self.legal[grammar >> 6]) >> (int(grammar) & 63) & 1)
 
     def language(self, grammar: int) -> Integers:
         """The numbers of a grammar's sentences, in order."""
@@ -172,20 +177,14 @@ class System:
         With `by_frequency`, the sentences must have the same frequencies too. Languages are told
         apart by a 128-bit hash.
         """
+        from sparsechain.grammars import subcubes
+
         distinct, places = np.unique(grammars, return_inverse=True)
         wanted = np.zeros_like(self.legal)
         np.bitwise_or.at(wanted, distinct >> 6, np.uint64(1) << (distinct & 63).astype(np.uint64))
-        counts = np.bitwise_count(wanted).astype(np.int64)
         keys = np.random.default_rng(0).integers(0, 2**64, (len(self.sentences), 2), np.uint64)
-        hashes = np.zeros((len(distinct), 2), np.uint64)
-        subcubes.hash_languages(
-            self.patterns,
-            self.frequencies if by_frequency and self.frequencies is not None else np.empty(0),
-            keys,
-            wanted,
-            np.cumsum(counts) - counts,
-            hashes,
-        )
+        frequencies = self.frequencies if by_frequency else None
+        hashes = subcubes.hash_languages(self.patterns, frequencies, keys, wanted)
         _, firsts, classes = np.unique(hashes.view("V16").ravel(), True, True)
         least: Integers = distinct[firsts[classes[places]]]
         return least

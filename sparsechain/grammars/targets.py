@@ -29,6 +29,12 @@ def find_grammar(system: System, target: GrammarLike) -> int:
     return code
 
 
+def find_target(system: System, target: GrammarLike) -> int:
+    """`find_grammar`, for one grammar alone: it reads the patterns once and calls no kernel."""
+    code = find_setting(system.space, system.names, target)
+    return code if len(system.language(code)) else find_grammar(system, target)
+
+
 def name_of(system: System, code: int) -> str | None:
     return next((name for name, named in system.names.items() if named == code), None)
 

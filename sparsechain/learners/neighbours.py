@@ -7,7 +7,7 @@ that gain it from their neighbour, and a positional population count adds its we
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from sparsechain.learners.parses import Parses
 from sparsechain.learners.rule import Branch, Rule
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
     add_where,
@@ -104,7 +104,7 @@ def neighbour_edges(parses: Parses, tries: Tries) -> Edges:
         np.empty(0, dtype) if greedy else parses.missed(parses.weights.astype(dtype)),
     )
     parts = parts_for(64 * parses.legal.size)
-    over_ranges(_assemble, parts, len(parses.tiles), tiling, gains, weights, present)
+    over_ranges(_assemble_tiles, parts, len(parses.tiles), tiling, gains, weights, present)
     # The bound that chose the type is loose, and a sweep's time goes with its bytes.
     if dtype == np.uint16 and weights.max() < 2**8:
         weights = narrowed(weights, np.uint8)
@@ -139,8 +139,8 @@ class Gains(NamedTuple):
     missed: Array
 
 
-@kernel
-def _flip_tile(source: Words, row: int, flip: int, flipped: Words, place: int) -> None:
+@inner_kernel
+def _flip_tile(source: Words, row: int | np.int64, flip: int, flipped: Words, place: int) -> None:
     """Copy a row's bitset to a place, as the bitset of the states whose neighbour is in it."""
     words = source.shape[1]
     across = flip >> 6 & words - 1
@@ -159,7 +159,7 @@ def _flip_tile(source: Words, row: int, flip: int, flipped: Words, place: int) -
             flipped[place, word] = swap_bits(flipped[place, word], bit)
 
 
-@kernel
+@inner_kernel
 def _add_batch(gains: Words, amounts: Array, sums: Array) -> None:
     """Add four amounts where their bitsets say, with one pass over the sums."""
     first, second, third, fourth = amounts[0], amounts[1], amounts[2], amounts[3]
@@ -171,27 +171,46 @@ def _add_batch(gains: Words, amounts: Array, sums: Array) -> None:
         add_where(sums, 64 * word, bits[3], fourth)
 
 
-@kernel
-def _assemble(
+def _assemble_tiles(
     begin: int, end: int, tiling: Tiling, gaining: Gains, weights: Array, present: Words
 ) -> None:
+    words = tiling.legal.shape[1]
+    sums, batch = np.empty(64 * words, weights.dtype), np.empty(BATCH, weights.dtype)
+    gains = np.empty((BATCH + 1, words), np.uint64)
+    _assemble(begin, end, tiling, gaining, weights, present, sums, batch, gains)
+
+
+@inner_kernel
+def _assemble(
+    begin: int,
+    end: int,
+    tiling: Tiling,
+    gaining: Gains,
+    weights: Array,
+    present: Words,
+    sums: Array,
+    batch: Array,
+    gains: Words,
+) -> None:
+    """`gains` has a row for each sentence of a batch, and a last one for the legal neighbours."""
     bitsets, bitset_of, legal, sources, tiles, place_of = tiling
     flips, shares, starts, readers, amounts, missed = gaining
-    words = legal.shape[1]
-    sums, batch = np.empty(64 * words, weights.dtype), np.empty(BATCH, weights.dtype)
-    allowed, gains = np.empty((1, words), np.uint64), np.empty((BATCH, words), np.uint64)
+    words, allowed = legal.shape[1], len(batch)
     for tile in range(begin, end):
-        for index, flip in enumerate(flips):
+        for index in range(len(flips)):
+            flip = flips[index]
             other = place_of[tiles[tile] ^ flip >> TILE_BITS]
-            sums[:] = 0
-            allowed[:] = 0
-            if other >= 0 and shares[index]:
-                _flip_tile(legal, other, flip, allowed, 0)
+            is_tried = other >= 0 and shares[index] > 0
+            for place in range(len(sums)):
+                sums[place] = 0
+            if is_tried:
+                _flip_tile(legal, other, flip, gains, allowed)
                 for place in range(len(sums) if len(missed) else 0):
                     sums[place] = missed[np.uint64(tile * len(sums) + place)] * shares[index]
-                waiting = 0
-                for sentence in readers[starts[index] : starts[index + 1]]:
-                    own, theirs = bitset_of[tile, sentence], bitset_of[other, sentence]
+                waiting: Any = np.int64(0)  # a plain 0 would compile `_flip_tile` once more
+                for reader in range(starts[index], starts[index + 1]):
+                    sentence = readers[reader]
+                    own, theirs = bitset_of[tile, sentence], np.int64(bitset_of[other, sentence])
                     if theirs == 0:
                         continue
                     _flip_tile(bitsets, theirs, flip, gains, waiting)
@@ -204,11 +223,14 @@ def _assemble(
                         _add_batch(gains, batch, sums)
                         waiting = 0
                 if waiting:
-                    batch[waiting:] = 0
+                    for unused in range(waiting, BATCH):
+                        batch[unused] = 0
                     _add_batch(gains, batch, sums)
             own_sources = index % len(sources)
             for word in range(words):
-                kept, positive = allowed[0, word] & sources[own_sources, tile, word], np.uint64(0)
+                kept = positive = np.uint64(0)
+                if is_tried:
+                    kept = gains[allowed, word] & sources[own_sources, tile, word]
                 for part in range(4):
                     shift, start = np.uint64(WIDTH * part), 64 * word + WIDTH * part
                     vector = keep(load(sums, start), kept >> shift)

@@ -8,12 +8,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from sparsechain.grammars.space import Space
-from sparsechain.grammars.subcubes import LOW_WORDS, SentencePatterns, subsets, union
+from sparsechain.grammars.subcubes import LOW_WORDS, SentencePatterns, settings_in, subsets
 from sparsechain.grammars.system import System
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
 from sparsechain.runtime.bitset import renumber
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.machine import require_memory
 from sparsechain.solvers.chains.bit_matrix import TILE_BITS, BitMatrix
 
@@ -58,8 +57,8 @@ class Parses(BitMatrix):
         )
         bitsets = np.zeros((1 + capacity.sum(), words), np.uint64)
         bitset_of = np.zeros((len(tiles), len(sentences)), np.int32)
-        patterns = system.starts, system.masks, system.values
-        _paint(patterns, sentences, origin, reads, tiles, len(legal), bitsets, bitset_of)
+        slots = np.empty(len(legal), np.int32)
+        _paint(system.patterns, sentences, origin, reads, tiles, slots, bitsets, bitset_of)
         legal = legal[tiles]
         found = cls(weights, reads, tiles, legal, legal, bitsets, bitset_of, system, origin, dense)
         if not every_setting:
@@ -131,18 +130,6 @@ class Parses(BitMatrix):
         return renumber(states, self.origin)
 
 
-@lru_cache(32)
-def settings_in(space: Space, values: tuple[tuple[int, int], ...] = ()) -> Words:
-    """The bitset of the settings, legal or not, whose parameters have these values."""
-    barred = space.unused_patterns()
-    for index, allowed in values:
-        others = (value for value in range(space.radices[index]) if not allowed >> value & 1)
-        barred += [space.pattern({index: value}) for value in others]
-    masks, patterns = np.array(barred, np.uint32).reshape(-1, 2).T.copy()
-    nothing = np.zeros(1, np.uint32)
-    return union(nothing, nothing, space.bits) & ~union(masks, patterns, space.bits)
-
-
 @lru_cache(4)
 def deciding_bits(system: System) -> int:
     """The bits of a code on which its legality depends."""
@@ -150,27 +137,28 @@ def deciding_bits(system: System) -> int:
     return sum(flip for flip in flips if (renumber(system.legal, flip) != system.legal).any())
 
 
-@kernel
+@inner_kernel
 def _gather_masks(starts: Integers, stops: Integers, masks: Array, reads: Integers) -> None:
     for sentence in range(len(starts)):
         for row in range(starts[sentence], stops[sentence]):
             reads[sentence] |= masks[row]
 
 
-@kernel
+@inner_kernel
 def _paint(
     patterns: SentencePatterns,
     sentences: Integers,
     origin: int,
     reads: Integers,
     tiles: Integers,
-    tile_count: int,
+    slots: Array,
     bitsets: Words,
     bitset_of: Array,
 ) -> None:
     starts, masks, values = patterns
-    words, used, slots = bitsets.shape[1], 1, np.empty(tile_count, np.int32)
-    for sentence, number in enumerate(sentences):
+    words, used = bitsets.shape[1], 1
+    for sentence in range(len(sentences)):
+        number = sentences[sentence]
         if number < 0:
             continue
         high = reads[sentence] >> TILE_BITS
@@ -195,11 +183,11 @@ def _paint(
             bitset_of[place, sentence] = slots[tiles[place] & high]
 
 
-@kernel
+@inner_kernel
 def _intersect(bitsets: Words, bitset_of: Array, found: Words) -> None:
     for tile in range(len(found)):
-        for own in bitset_of[tile]:
-            left = np.uint64(0)
+        for sentence in range(bitset_of.shape[1]):
+            own, left = bitset_of[tile, sentence], np.uint64(0)
             for word in range(found.shape[1]):
                 found[tile, word] &= bitsets[own, word]
                 left |= found[tile, word]

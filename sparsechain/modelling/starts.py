@@ -4,10 +4,7 @@ import numpy as np
 
 from sparsechain.grammars.space import DIGITS
 from sparsechain.grammars.spelling import fold
-from sparsechain.grammars.subcubes import union
 from sparsechain.grammars.system import System
-from sparsechain.learners.parses import settings_in
-from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Integers, Words
 from sparsechain.runtime.errors import InputError
 
@@ -37,6 +34,8 @@ def start_pattern(system: System, given: object) -> str | None:
 
 def starting_set(system: System, pattern: str) -> Words:
     """The bitset of the legal grammars that match, or of every setting."""
+    from sparsechain.grammars.subcubes import settings_in, union
+
     space = system.space
     if pattern == ANY_SETTING:
         return settings_in(space)
@@ -46,4 +45,6 @@ def starting_set(system: System, pattern: str) -> Words:
 
 
 def starting_grammars(system: System, pattern: str) -> Integers:
+    from sparsechain.runtime import bitset
+
     return bitset.members(starting_set(system, pattern))

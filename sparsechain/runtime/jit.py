@@ -1,6 +1,6 @@
 """Compilation of kernels with numba, cached on disk."""
 
-import logging
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -9,9 +9,9 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from sparsechain.runtime.kernel_cache import keep_on_disk
+from sparsechain.runtime.notices import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-log = logging.getLogger(__name__)
 
 
 def kernel(function: Function) -> Function:
@@ -35,24 +35,33 @@ def included(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
     keep_on_disk(compiled)
     return cast(Function, compiled)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Says once why a first run is slow."""
+class _WhileCompiling(event.Listener):  # type: ignore[misc]
+    """Says what is compiled, and pauses the garbage collector, which would add a tenth."""
 
-    announced = False
+    def __init__(self) -> None:
+        self._depth, self._was_collecting = 0, False
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("sparsechain") and not self.announced:
-            self.announced = True
-            log.info("Compiling kernels for this machine; later runs reuse them.")
+        if self._depth:
+            self._depth += 1
+        elif module.startswith("sparsechain."):
+            announce(module)
+            self._depth, self._was_collecting = 1, gc.isenabled()
+            gc.disable()
 
     def on_end(self, compilation: Any) -> None:
-        pass
+        if self._depth == 1 and self._was_collecting:
+            gc.enable()
+        self._depth = max(0, self._depth - 1)
 
 
-event.register("numba:compile", _Announcer())
+# numba compiles under one lock, so these events never come from two threads at once.
+event.register("numba:compile", _WhileCompiling())

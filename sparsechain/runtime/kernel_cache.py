@@ -25,13 +25,14 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
+from sparsechain.runtime.imports import source_digest
 from sparsechain.runtime.machine import cache_folder
 from sparsechain.runtime.saving import replacing
 
 UNUSED_SECONDS = 30 * 24 * 3600  # after which a folder of kernels is dropped
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^ *(?:from|import) (sparsechain[\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
+_LAYOUT = 2  # of the files; raise it with any change to what they hold
 _FOLDER_NAME = re.compile(r"(?:[\w.]+-)?[0-9a-f]{12,}")
 
 
@@ -43,42 +44,10 @@ def keep_on_disk(dispatcher: Any) -> None:
 
 
 @cache
-def _source(module: str) -> str | None:
-    """The text of a module, or None if the name is that of something else."""
-    stem = _ROOT.joinpath(*module.split("."))
-    for path in (stem.with_suffix(".py"), stem / "__init__.py"):
-        with suppress(FileNotFoundError, NotADirectoryError):
-            return path.read_text(encoding="utf-8")
-    return None
-
-
-@cache
-def _imports(module: str) -> list[str]:
-    # How a kernel is stored does not change what it computes.
-    if module == __name__:
-        return []
-    found = []
-    for home, names in _IMPORT.findall(_source(module) or ""):
-        found.append(home)
-        if _ROOT.joinpath(*home.split(".")).is_dir():
-            found += [f"{home}.{name}" for name in re.findall(r"\w+", names)]
-    return [name for name in found if _source(name) is not None]
-
-
-def dependencies(module: str) -> list[str]:
-    """The module, and every module of the package that it imports, however indirectly."""
-    found = [module]
-    for each in found:
-        found += sorted(set(_imports(each)).difference(found))
-    return sorted(found)
-
-
-@cache
 def _folder(module: str) -> Path:
     """Where a module's kernels are kept. Asking marks the folder as in use."""
-    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    sources = [(name, _source(name)) for name in dependencies(module)]
-    digest = hashlib.sha256(repr((versions, sources)).encode()).hexdigest()[:24]
+    versions = _LAYOUT, sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    digest = hashlib.sha256(repr((versions, source_digest(module))).encode()).hexdigest()[:24]
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     home = Path(chosen, "sparsechain") if chosen else cache_folder() / "kernels"
     folder = home.absolute() / f"{module.removeprefix('sparsechain.')}-{digest}"
@@ -119,7 +88,8 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
             _drop_unused(self._folder.parent)
 
     def load_overload(self, signature: object, context: Any) -> Any:
-        context.refresh()
+        # Compiled code needs only numba's allocator. Its own cache also loads the whole compiler.
+        rtsys.initialize(context)
         with suppress(OSError), open(self._path(signature, context.codegen()), "rb") as stream:
             checksum, content = stream.read(32), stream.read()
             if checksum == hashlib.sha256(content).digest():

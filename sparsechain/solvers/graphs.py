@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Integers, Mask
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 
 UNSEEN = -1
 
@@ -22,52 +22,71 @@ class Condensation(NamedTuple):
 
     def among(self, chosen: Mask) -> "Condensation":
         """With only these states in the order, and no bounds for the components that have none."""
-        return Condensation(self.labels, *_among(self, chosen))
+        kept, starts = np.empty_like(self.order), np.zeros_like(self.bounds)
+        parts = _among(self.order, self.bounds, chosen, kept, starts)
+        return Condensation(self.labels, kept[: starts[parts]], starts[: parts + 1])
 
 
 def condense(starts: Integers, ends: Array) -> Condensation:
-    return Condensation(*tarjan(starts, ends))
+    size = len(starts) - 1
+    labels = np.empty(size + 1, np.int32)
+    count = tarjan(starts, ends, labels, np.empty((size, 4), np.int32))
+    return grouped(labels[:size], count)
 
 
-def grouped(labels: Array) -> Condensation:
+def grouped(labels: Array, count: int | None = None) -> Condensation:
     """From labels that are already in such an order. Each component keeps its states' order."""
     labels = labels.astype(np.int32, copy=False)
-    return Condensation(labels, *_group(labels, int(labels.max(initial=-1)) + 1))
+    count = int(labels.max(initial=-1)) + 1 if count is None else count
+    order, bounds = np.empty(len(labels), np.int64), np.zeros(count + 2, np.int64)
+    _group(labels, order, bounds)
+    return Condensation(labels, order, bounds[:-1])
 
 
-@kernel
-def _among(components: Condensation, chosen: Mask) -> tuple[Integers, Integers]:
-    _, order, bounds = components
-    kept, starts, count, parts = np.empty_like(order), np.zeros_like(bounds), 0, 0
+def reach(starts: Integers, ends: Array, components: Condensation, targets: Mask) -> Mask:
+    """The states that have a path to any target, which counts itself."""
+    found = np.zeros(len(starts), np.bool_)
+    _reach(starts, ends, components.order, components.bounds, targets, found)
+    return found[:-1]
+
+
+@inner_kernel
+def _among(
+    order: Integers, bounds: Integers, chosen: Mask, kept: Integers, starts: Integers
+) -> int:
+    count = parts = 0
     for component in range(len(bounds) - 1):
         for place in range(bounds[component], bounds[component + 1]):
             kept[count] = order[place]
             count += chosen[order[place]]
         parts += count > starts[parts]
         starts[parts] = count
-    return kept[:count], starts[: parts + 1]
+    return parts
 
 
-@kernel
-def _group(labels: Array, count: int) -> tuple[Integers, Integers]:
-    bounds, order = np.zeros(count + 2, np.int64), np.empty(len(labels), np.int64)
-    for label in labels:
-        bounds[label + 2] += 1
-    for label in range(count):
-        bounds[label + 2] += bounds[label + 1]
-    for state, label in enumerate(labels):
-        order[bounds[label + 1]] = state
-        bounds[label + 1] += 1
-    return order, bounds[:-1]
+@inner_kernel
+def _group(labels: Array, order: Integers, bounds: Integers) -> None:
+    for state in range(len(labels)):
+        bounds[labels[state] + 2] += 1
+    for label in range(2, len(bounds)):
+        bounds[label] += bounds[label - 1]
+    for state in range(len(labels)):
+        following = labels[state] + 1
+        order[bounds[following]] = state
+        bounds[following] += 1
 
 
-@kernel
-def tarjan(starts: Integers, ends: Array) -> tuple[Array, Integers, Integers]:
-    """Tarjan (1972). While a state waits, its label is -2 minus its place in `waiting`."""
+@inner_kernel
+def tarjan(starts: Integers, ends: Array, labels: Array, stacks: Array) -> int:
+    """Label and count the components (Tarjan 1972). The labels have one entry more than the states.
+
+    Columns 0 to 2 of `stacks` hold the search's path, and column 3 the states that wait for their
+    component. While a state waits, its label is -2 minus its row there.
+    """
     size, count, waiters = len(starts) - 1, 0, 0
-    labels = np.full(size + 1, UNSEEN, np.int32)
+    for state in range(size):
+        labels[state] = UNSEEN
     labels[size] = 0
-    waiting, path = np.empty(size, np.int32), np.empty((size, 3), np.int32)
     for root in range(size):
         if labels[root] != UNSEEN:
             continue
@@ -75,13 +94,13 @@ def tarjan(starts: Integers, ends: Array) -> tuple[Array, Integers, Integers]:
         while True:
             if entering:
                 low, edge, entering = waiters, starts[state], False
-                labels[state], waiting[waiters] = -2 - waiters, state
+                labels[state], stacks[waiters, 3] = -2 - waiters, state
                 waiters += 1
             while edge < starts[state + 1]:
                 other, edge = ends[np.uint64(edge)], edge + 1
                 label = labels[np.uint32(other)]
                 if label == UNSEEN:
-                    path[depth, 0], path[depth, 1], path[depth, 2] = state, low, edge
+                    stacks[depth, 0], stacks[depth, 1], stacks[depth, 2] = state, low, edge
                     depth, state, entering = depth + 1, other, True
                     break
                 low = min(low, -2 - label if label < 0 else low)
@@ -89,20 +108,19 @@ def tarjan(starts: Integers, ends: Array) -> tuple[Array, Integers, Integers]:
                 continue
             if low == -2 - labels[state]:
                 for place in range(low, waiters):
-                    labels[waiting[place]] = count
+                    labels[stacks[place, 3]] = count
                 count, waiters = count + 1, low
             if not depth:
                 break
             depth -= 1
-            state, low, edge = path[depth, 0], min(low, path[depth, 1]), path[depth, 2]
-    order, bounds = _group(labels[:size], count)
-    return labels[:size], order, bounds
+            state, low, edge = stacks[depth, 0], min(low, stacks[depth, 1]), stacks[depth, 2]
+    return count
 
 
-@kernel
-def reach(starts: Integers, ends: Array, components: Condensation, targets: Mask) -> Mask:
-    """The states that have a path to any target, which counts itself."""
-    found, (_, order, bounds) = np.zeros(len(starts), np.bool_), components
+@inner_kernel
+def _reach(
+    starts: Integers, ends: Array, order: Integers, bounds: Integers, targets: Mask, found: Mask
+) -> None:
     for component in range(len(bounds) - 1):
         reaches = False
         for place in range(bounds[component], bounds[component + 1]):
@@ -114,4 +132,3 @@ def reach(starts: Integers, ends: Array, components: Condensation, targets: Mask
                 break
         for place in range(bounds[component], bounds[component + 1]):
             found[order[place]] = reaches
-    return found[:-1]

@@ -1,4 +1,7 @@
-"""One target's result, taken from the store where it is there and computed where it is not."""
+"""One target's result, taken from the store where it is there and computed where it is not.
+
+The solvers are imported only to compute, as loading them takes longer than reading a result.
+"""
 
 import logging
 import time
@@ -14,10 +17,8 @@ from sparsechain.definitions.catalog import load
 from sparsechain.formats.categories import Columns, data_frame
 from sparsechain.formats.notebook import result_html
 from sparsechain.formats.text import visible
-from sparsechain.grammars.targets import GrammarLike, find_grammar, label
+from sparsechain.grammars.targets import GrammarLike, find_target, label
 from sparsechain.modelling.account import Account
-from sparsechain.modelling.accounting import account_of
-from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.narrative import headline, narrate, start_titles
 from sparsechain.modelling.question import Options, Question, SystemLike, ask
 from sparsechain.modelling.summary import Summary, needed_column
@@ -25,7 +26,6 @@ from sparsechain.runtime import machine
 from sparsechain.runtime.errors import ComputeError
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike
-from sparsechain.runtime.workspace import using_cores
 from sparsechain.solvers.routes import Route, Statistics, closing
 from sparsechain.store import files
 from sparsechain.store.files import Content
@@ -38,6 +38,8 @@ from sparsechain.store.states import read_states, save_states, swept_states
 
 if TYPE_CHECKING:
     import pandas
+
+    from sparsechain.modelling.analysis import Analysis
 
 log = logging.getLogger(__name__)
 # A solve of fewer grammars gains nothing from threads, and need not count the cores.
@@ -148,14 +150,16 @@ class Result:
     ) -> "Result":
         """Check the request, and compute nothing yet."""
         run = Run.answering(question.digest, Store.at(store))
-        return cls(question, find_grammar(question.system, target), run, jobs)
+        return cls(question, find_target(question.system, target), run, jobs)
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return self.question.inputs
 
     @cached_property
-    def analysis(self) -> Analysis:
+    def analysis(self) -> "Analysis":
+        from sparsechain.modelling.analysis import Analysis
+
         return Analysis(self.question, self.code)
 
     @cached_property
@@ -206,9 +210,14 @@ class Result:
 
     @cached_property
     def account(self) -> Account:
+        def find() -> Account:
+            from sparsechain.modelling.accounting import account_of
+
+            return account_of(self.analysis)
+
         return self._part(
             "account",
-            lambda: account_of(self.analysis),
+            find,
             lambda file: Account.loads(file.attrs["account"]),
             lambda account, path: files.save(path, {}, account=account.dumps()),
         )
@@ -253,6 +262,8 @@ class Result:
         target = system.space.text(self.code)
         if (content := self.run.part(target, part, read)) is not None:
             return content
+        from sparsechain.runtime.workspace import using_cores
+
         if not is_default:
             self.run.store.require_writable()
         began = time.monotonic()

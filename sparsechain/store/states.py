@@ -10,7 +10,6 @@ import numpy as np
 from sparsechain.grammars.space import Space
 from sparsechain.runtime.arrays import Array, Integers
 from sparsechain.store import files
-from sparsechain.store.mirrors import mirrored
 from sparsechain.store.rows import Table
 from sparsechain.store.run import Run
 
@@ -33,6 +32,8 @@ class Home(NamedTuple):
         states = files.load(self.path, read_states)
         if states is None or self.mirror is None:
             return states
+        from sparsechain.store.mirrors import mirrored
+
         order = np.searchsorted(self.mirror[0], mirrored(space, *self.mirror))
         return {name: column[order] for name, column in states.items()}
 

@@ -7,12 +7,12 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from sparsechain import load, tables
 from sparsechain.definitions import catalog, compiler, system_cache
+from sparsechain.runtime.imports import dependencies
 
 # Each source matters to one grammar in a million, so no sample of grammars can reveal an edit.
 DEFINITION = """
@@ -192,16 +192,15 @@ def test_an_edit_to_a_module_of_a_builtin_is_noticed(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "module", ["definitions/walk", "grammars/system", "runtime/bitset", "tables/__init__"]
+    "module", ["definitions.walk", "grammars.system", "runtime.bitset", "tables"]
 )
 def test_the_cache_depends_on_the_source_that_builds_systems(module):
-    source = system_cache.digest(Path(catalog.__file__).parents[1] / f"{module}.py")
-    assert source and source in system_cache._builders()
+    assert f"sparsechain.{module}" in dependencies(catalog.__name__)
 
 
 def test_other_package_source_compiles_again(monkeypatch):
     load("gw3")
-    monkeypatch.setattr(system_cache, "_builders", lambda: ["edited"])
+    monkeypatch.setattr(system_cache, "source_digest", lambda module: "edited")
     monkeypatch.setattr(compiler, "explore", None)
     with pytest.raises(TypeError, match="not callable"):
         load("gw3")

@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from sparsechain.runtime.kernel_cache import UNUSED_SECONDS, dependencies
+from sparsechain.runtime.imports import dependencies
+from sparsechain.runtime.kernel_cache import UNUSED_SECONDS
 from tests.conftest import ROOT
 
 MODULES = {

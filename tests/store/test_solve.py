@@ -17,7 +17,6 @@ from sparsechain.modelling import question
 from sparsechain.runtime import machine, team
 from sparsechain.runtime.workspace import using_cores
 from sparsechain.store import run as runs
-from sparsechain.store import solving
 
 TABLE = "grammar,sentence\n0*,a\n1*,b\n*0,c\n*1,d\n"
 
@@ -43,7 +42,7 @@ def test_a_repeat_computes_nothing(tmp_path, monkeypatch):
         return words, states.read_text(), invoke("solve", "gw3", "--target", "010", "--json").stdout
 
     first = both()
-    monkeypatch.setattr(solving, "Analysis", None)
+    monkeypatch.setattr("sparsechain.modelling.analysis.Analysis", None)
     assert both() == first
     assert json.loads(first[2])["traps"] == 1
 
@@ -57,7 +56,7 @@ def test_solve_and_sweep_share_their_results(monkeypatch):
     sparsechain.solve("gw3", "000")
     swept = sparsechain.sweep("gw3")
     assert swept.computed == 7
-    monkeypatch.setattr(solving, "Analysis", None)
+    monkeypatch.setattr("sparsechain.modelling.analysis.Analysis", None)
     assert sparsechain.solve("gw3", "101").gap == swept.table.gap[5]
 
 
@@ -181,3 +180,20 @@ def test_slurm_limits_cores_and_memory(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "2")
     assert machine.cores(8) == 1
     assert machine.free_memory() < 600 * 2**20
+
+
+def test_a_stored_result_is_shown_without_the_numerical_libraries(tmp_path):
+    script = f"""
+import subprocess
+import sys
+import sys, sparsechain
+print(sparsechain.solve("gw3", "SVO-V2", store={str(tmp_path)!r}))
+print(sorted({{"numba", "scipy", "pandas"}} & set(sys.modules)))
+"""
+    first, again = (
+        subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+        for _ in range(2)
+    )
+    assert first[:-1] == again[:-1]
+    assert "numba" in first[-1]
+    assert again[-1] == "[]"

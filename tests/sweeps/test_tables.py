@@ -14,7 +14,6 @@ import sparsechain as sc
 from sparsechain.formats.categories import Categories
 from sparsechain.formats.csv_writer import write_csv
 from sparsechain.modelling.summary import COLUMNS, ENDING_COLUMNS
-from sparsechain.store import solving
 from sparsechain.sweeps import equal_chains
 from sparsechain.sweeps.repeating import repeat_runs
 from tests.store.test_solve import invoke
@@ -222,7 +221,7 @@ def test_solve_reads_the_kept_starts_of_every_member_of_a_class(monkeypatch):
     system = sc.load("theory.py")
     alone = [sc.solve(system, number, store="alone").states for number in range(24)]
     assert sc.sweep(system, keep_states=True, jobs=1).computed < 12
-    monkeypatch.setattr(solving, "Analysis", None)
+    monkeypatch.setattr("sparsechain.modelling.analysis.Analysis", None)
     for number, expected in enumerate(alone):
         pd.testing.assert_frame_equal(sc.solve(system, number).states, expected)
 

@@ -13,12 +13,13 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch, team
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.lanes import scramble
 from sparsechain.runtime.team import over_ranges, parts_for
 from sparsechain.solvers.chains.bit_products import Levels, sum_by_feature, sum_by_position
 
 TILE_BITS = 12
+_SALTS = scramble(np.arange(1, 65, dtype=np.uint64)) | np.uint64(1)  # one for each word of a tile
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,13 @@ class BitMatrix:
     @cached_property
     def merged(self) -> Self:
         """The same, with one feature for all those that the same legal states have."""
-        firsts = _first_alike(self.bitsets, self.bitset_of, self.legal)
+        count = len(self.weights)
+        keys, slots, firsts = (
+            np.zeros(count, np.uint64),
+            np.full(2 * count + 1, -1),
+            np.arange(count),
+        )
+        _first_alike(self.bitsets, self.bitset_of, self.legal, keys, slots, firsts)
         (kept,) = (firsts == np.arange(len(firsts))).nonzero()
         if len(kept) == len(firsts):
             return self
@@ -109,34 +116,30 @@ class BitMatrix:
         return Levels.of(self.reads >> TILE_BITS, self.tiles, team.LEAST_STATES >> TILE_BITS)
 
 
-@kernel
-def _first_alike(bitsets: Words, bitset_of: Array, legal: Words) -> Integers:
-    """For each feature, the first that is equal on the legal states. A hash only proposes it."""
+@inner_kernel
+def _first_alike(
+    bitsets: Words, bitset_of: Array, legal: Words, keys: Words, slots: Integers, firsts: Integers
+) -> None:
+    """Find the first feature that equals each on the legal states. A hash only proposes it."""
     tiles, count = bitset_of.shape
-    keys, salts = (
-        np.zeros(count, np.uint64),
-        np.array([scramble(np.uint64(word + 1)) for word in range(64)]),
-    )
     for tile in range(tiles):
         for feature in range(count):
-            key, row = np.uint64(tile), bitsets[bitset_of[tile, feature]]
+            key, own = np.uint64(tile), bitset_of[tile, feature]
             for word in range(legal.shape[1]):
-                bits = row[word] & legal[tile, word]
-                key += (bits ^ bits >> np.uint64(29)) * (salts[word] | np.uint64(1))
+                bits = bitsets[own, word] & legal[tile, word]
+                key += (bits ^ bits >> np.uint64(29)) * _SALTS[word]
             keys[feature] += scramble(key)
-    slots, firsts = np.full(2 * count + 1, -1, np.int64), np.arange(count)
     for feature in range(count):
         slot = np.int64(keys[feature] % np.uint64(len(slots)))
         while slots[slot] >= 0:
             other = slots[slot]
             differ = keys[other] ^ keys[feature]
             for tile in range(0 if differ else tiles):
-                own, theirs = bitsets[bitset_of[tile, feature]], bitsets[bitset_of[tile, other]]
+                own, theirs = bitset_of[tile, feature], bitset_of[tile, other]
                 for word in range(legal.shape[1]):
-                    differ |= (own[word] ^ theirs[word]) & legal[tile, word]
+                    differ |= (bitsets[own, word] ^ bitsets[theirs, word]) & legal[tile, word]
             if not differ:
                 firsts[feature] = other
                 break
             slot = np.int64((slot + 1) % len(slots))
         slots[slot] = firsts[feature]
-    return firsts

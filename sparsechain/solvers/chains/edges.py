@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
 from sparsechain.runtime.bitset import members
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel, kernel
 from sparsechain.runtime.lanes import (
     LANE_BITS,
     WIDTH,
@@ -100,7 +100,7 @@ def narrowed(weights: Array, dtype: DTypeLike) -> Array:
     return narrow
 
 
-@kernel
+@inner_kernel
 def _list_edges(
     weights: Array,
     flips: Integers,

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.errors import InputError
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel, kernel
 from sparsechain.runtime.lanes import product_error, two_sum
 from sparsechain.solvers.graphs import Condensation, condense, reach
 from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW, Residual
@@ -65,7 +65,7 @@ class SparseChain:
 
     @cached_property
     def roundings(self) -> int:
-        return _most_edges(self.starts, self.ends) + 1
+        return _most_edges(self.starts, self.ends, np.zeros(self.size + 1, np.int32)) + 1
 
     @cached_property
     def sources(self) -> Array:
@@ -131,7 +131,10 @@ class SparseChain:
         return reach(self.starts, self.ends, self.condensation, ends)
 
     def block(self, states: Integers) -> "SparseChain":
-        starts, outer, weights = _pick_rows(self.starts, self.ends, self.weights, states)
+        starts = np.zeros(len(states) + 1, np.int64)
+        _count_edges(self.starts, states, starts)
+        outer, weights = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+        _pick_rows(self.starts, self.ends, self.weights, states, outer, weights)
         ends = places_among(states, self.size + 1)[outer]
         return SparseChain(starts, ends, weights, self.unit, self.wanders, outer)
 
@@ -162,32 +165,34 @@ def places_among(states: Integers, size: int) -> Array:
     return places
 
 
-@kernel
-def _most_edges(starts: Integers, ends: Array) -> int:
+@inner_kernel
+def _most_edges(starts: Integers, ends: Array, arrivals: Array) -> int:
     """The most that leave or enter any state."""
-    arrivals, most = np.zeros(len(starts), np.int32), 0
-    for end in ends:
-        arrivals[np.uint32(end)] += 1
+    most = 0
+    for edge in range(len(ends)):
+        arrivals[np.uint32(ends[edge])] += 1
     for state in range(len(starts) - 1):
         most = max(most, arrivals[state], starts[state + 1] - starts[state])
     return most
 
 
-@kernel
+@inner_kernel
+def _count_edges(starts: Integers, states: Integers, firsts: Integers) -> None:
+    for row in range(len(states)):
+        firsts[row + 1] = firsts[row] + starts[states[row] + 1] - starts[states[row]]
+
+
+@inner_kernel
 def _pick_rows(
-    starts: Integers, ends: Array, weights: Floats, states: Integers
-) -> tuple[Integers, Array, Floats]:
-    firsts = np.zeros(len(states) + 1, np.int64)
-    for row, state in enumerate(states):
-        firsts[row + 1] = firsts[row] + starts[state + 1] - starts[state]
-    outer, picked, count = np.empty(firsts[-1], np.int32), np.empty(firsts[-1]), np.uint64(0)
+    starts: Integers, ends: Array, weights: Floats, states: Integers, outer: Array, picked: Floats
+) -> None:
+    count = np.uint64(0)
     for state in states:
         for edge in range(np.uint64(starts[state]), np.uint64(starts[state + 1])):
             outer[count], picked[count], count = ends[edge], weights[edge], count + np.uint64(1)
-    return firsts, outer, picked
 
 
-@kernel
+@inner_kernel
 def _gather(
     starts: Integers, ends: Array, weights: Floats, labels: Array, vector: Floats, moved: Floats
 ) -> None:
@@ -203,7 +208,7 @@ def _gather(
         moved[state] = gathered
 
 
-@kernel
+@inner_kernel
 def _sweep(
     starts: Array, ends: Array, weights: Floats, vector: Array, source: Array, inverse: Array
 ) -> None:
@@ -225,7 +230,7 @@ def _sweep_transposed(
             arriving[np.uint32(ends[edge])] += weights[edge] * stay[state]
 
 
-@kernel
+@inner_kernel
 def _subtract(
     starts: Integers,
     ends: Array,

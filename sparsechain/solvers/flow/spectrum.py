@@ -131,13 +131,14 @@ def _separate(block: Block, size: int) -> tuple[Array, int]:
             ends[count], entries[count] = other, WIDTH * link + lane
             count += block.weights[WIDTH * link + lane] != 0
         starts[state + 1] = count
-    labels, _, bounds = tarjan(starts, ends)
+    labels = np.empty(size + 1, np.int32)
+    components = tarjan(starts, ends, labels, np.empty((size, 4), np.int32))
     for state in range(size):
         for edge in range(starts[state], starts[state + 1]):
             if labels[ends[edge]] != labels[state]:
                 block.leak[state] += block.weights[entries[edge]]
                 block.weights[entries[edge]] = 0
-    return labels, len(bounds) - 1
+    return labels[:size], components
 
 
 @included

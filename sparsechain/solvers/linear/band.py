@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.solvers.chains.sparse import SparseChain
 from sparsechain.solvers.graphs import Condensation, grouped
 
@@ -52,7 +52,9 @@ class Band:
     @classmethod
     def along(cls, chain: SparseChain, order: Integers, bounds: Integers) -> "Band":
         """Of a chain that is in order already."""
-        return cls(chain, order, bounds, *_envelope(chain.starts, chain.ends, bounds))
+        (first, last), costs = np.empty((2, bounds[-1]), np.int64), np.zeros(len(bounds) - 1)
+        _envelope(chain.starts, chain.ends, bounds, first, last, costs)
+        return cls(chain, order, bounds, first, last, costs)
 
     @cached_property
     def entries(self) -> int:
@@ -64,10 +66,10 @@ class Band:
         return float(self.costs.sum()) + self.chain.cost
 
 
-@kernel
-def _envelope(starts: Integers, ends: Array, bounds: Integers) -> tuple[Integers, Integers, Floats]:
-    first, last = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.int64)
-    costs = np.zeros(len(bounds) - 1)
+@inner_kernel
+def _envelope(
+    starts: Integers, ends: Array, bounds: Integers, first: Integers, last: Integers, costs: Floats
+) -> None:
     for component in range(len(costs)):
         low, high, right = bounds[component], bounds[component + 1], 0
         for row in range(low, high):
@@ -77,4 +79,3 @@ def _envelope(starts: Integers, ends: Array, bounds: Integers) -> tuple[Integers
                     left, right = min(left, ends[edge]), max(right, ends[edge])
             first[row], last[row] = left, right
             costs[component] += (row - left) * (right - row + 4.0) / 4 + (right - row)
-    return first, last, costs

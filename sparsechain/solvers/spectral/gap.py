@@ -13,7 +13,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.team import over_slices
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.classes import Classes, Components
@@ -186,7 +186,7 @@ class _Search:
         return inverse_iteration(region, ceiling, times)
 
 
-@kernel
+@inner_kernel
 def _lower(labels: Array, counted: Mask, values: Floats, least: Floats) -> None:
     """A NaN makes the least of its component minus infinity."""
     for state in range(len(labels)):
@@ -194,7 +194,7 @@ def _lower(labels: Array, counted: Mask, values: Floats, least: Floats) -> None:
             least[labels[state]] = -np.inf if np.isnan(values[state]) else values[state]
 
 
-@kernel
+@inner_kernel
 def _rate_below(
     rounding: float, high: Floats, noise: Floats, vector: Floats, escape: Floats
 ) -> None:
@@ -204,13 +204,13 @@ def _rate_below(
         escape[state] = (escape[state] - high[state] - doubt) / vector[state]
 
 
-@kernel
+@inner_kernel
 def _look_up(chosen: Mask, labels: Array, members: Mask) -> None:
     for state in range(len(labels)):
         members[state] = chosen[np.uint32(labels[state])]
 
 
-@kernel
+@inner_kernel
 def _rate_of_square(unit: float, mean: Floats, square: Floats, escape: Floats) -> None:
     """Turn the second moment's flow out of each state's component into its (A x) / x."""
     for state in range(len(mean)):

@@ -9,7 +9,7 @@ import numpy as np
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Floats, Integers, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.solvers.linear.driver import Solver
 from sparsechain.solvers.linear.region import Region
@@ -30,14 +30,14 @@ def inverse_iteration(
     exact = Solver(region, direct=starts is not None)
     bounds = np.append(0 if starts is None else starts, size)
     sizes, vector = np.diff(bounds), scratch.filled(size, region.active)
-    shifts = np.zeros(len(sizes))
+    shifts, least, largest = np.zeros((3, len(sizes)))
     if guess is not None:
-        _follow(region.active, bounds, guess, vector)
+        _follow(region.active, bounds, guess, vector, least, largest)
 
     def step(solver: Solver, tolerance: float) -> tuple[Floats, Floats]:
         image, error = solver.solve(vector, tolerance)
-        lows, highs = _follow(region.active, bounds, image, vector)
-        return lows * (1 - error - 1e-15), highs * (1 + error + 1e-15)
+        _follow(region.active, bounds, image, vector, least, largest)
+        return least * (1 - error - 1e-15), largest * (1 + error + 1e-15)
 
     solver, width = exact, np.inf
     for count in range(MAX_STEPS):
@@ -74,10 +74,11 @@ def _repays_elimination(region: Region, steps: int) -> bool:
     return region.can_eliminate and region.band.cost < steps * SLOW_STEP_COST
 
 
-@kernel
-def _follow(active: Mask, bounds: Integers, image: Floats, vector: Floats) -> tuple[Floats, Floats]:
-    """Give each component's range of vector / image, and then make the vector the scaled image."""
-    lows, highs = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
+@inner_kernel
+def _follow(
+    active: Mask, bounds: Integers, image: Floats, vector: Floats, lows: Floats, highs: Floats
+) -> None:
+    """Find each component's range of vector / image, and then make the vector the scaled image."""
     for component in range(len(lows)):
         states = range(np.uint64(bounds[component]), np.uint64(bounds[component + 1]))
         low = infinity = ordered(np.inf, 1.0)
@@ -90,4 +91,3 @@ def _follow(active: Mask, bounds: Integers, image: Floats, vector: Floats) -> tu
         for state in states:
             scaled = max(image[state] / unordered(peak), 1e-280)
             vector[state] = scaled if active[state] else 0.0
-    return lows, highs

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 from tqdm import tqdm
 
+from sparsechain.grammars.subcubes import settings_in
 from sparsechain.grammars.system import System
 from sparsechain.learners.assembly import Form, assemble
 from sparsechain.learners.definition import LearnerLike, rule_of
 from sparsechain.learners.nearest import Nearest
-from sparsechain.learners.parses import Parses, settings_in
+from sparsechain.learners.parses import Parses
 from sparsechain.learners.rule import Draw, Rule
 from sparsechain.modelling.inputs import Input
 from sparsechain.modelling.model import Model, parses_of

@@ -230,10 +230,7 @@ def _partners(old: System, new: System, codes: Integers) -> tuple[str, Integers]
 
 def _language_hashes(system: System, keys: Array) -> Array:
     """For each legal grammar, from two random words for each sentence."""
-    counts = np.bitwise_count(system.legal).astype(np.int64)
-    hashes, before = np.zeros((system.grammar_count, 2), np.uint64), np.cumsum(counts) - counts
-    subcubes.hash_languages(system.patterns, np.empty(0), keys, system.legal, before, hashes)
-    return hashes.view("S16").ravel()
+    return subcubes.hash_languages(system.patterns, None, keys, system.legal).view("S16").ravel()
 
 
 def _lines(found: Revision) -> Iterator[str]:
