@@ -54,7 +54,7 @@ def read_table(path: TableLike, *, count_repeats: bool = False) -> System:
         raise sheets[0].error(
             1,
             "found no header: name the columns grammar and sentence, and separate cells with tabs, "
-            "commas or semicolons",
+            "commas or semicolons. In a grid, put the grammars' settings before the sentences",
         )
     entries = grids.read_grid(layout.sheet) if layout.grid else _read_rows(layout)
     return entries.system(

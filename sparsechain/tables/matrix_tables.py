@@ -1,5 +1,6 @@
 """A transition matrix as a table: a row and a column for each state, or a row for each step."""
 
+import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +19,14 @@ from sparsechain.tables.numbers import parse_numbers, readings
 from sparsechain.tables.sheets import Sheet, open_sheets
 from sparsechain.tables.titles import REMARKS, plain
 
-SOURCE_TITLES = ("from", "source", "state", "from state")
-END_TITLES = ("to", "target", "destination", "next", "next state", "to state")
-CHANCE_TITLES = ("chance", "probability", "prob", "p", "weight", "count", "n")
+log = logging.getLogger(__name__)
+
+# The columns of a table of transitions, and the titles that each may have.
+STEP_TITLES = {
+    "from": ("from", "source", "state", "from state"),
+    "to": ("to", "target", "destination", "next", "next state", "to state"),
+    "probability": ("chance", "probability", "prob", "p", "weight", "count", "n"),
+}
 
 
 def read_matrix_table(path: Path) -> tuple[coo_array, Sequence[Hashable] | None]:
@@ -62,13 +68,16 @@ def _holds_numbers(row: Sequence[str]) -> bool:
 
 
 def _steps_header(sheet: Sheet, place: int) -> Layout | None:
-    titles = set(map(plain, sheet.head[place]))
-    found = all(titles.intersection(each) for each in (SOURCE_TITLES, END_TITLES, CHANCE_TITLES))
-    return Layout(sheet, place + 1, sheet.head[place]) if found else None
+    titles = set(map(plain, row := sheet.head[place]))
+    lacking = [name for name, known in STEP_TITLES.items() if titles.isdisjoint(known)]
+    # With only two rows, this may be a square whose states are called `source` and `target`.
+    if len(row) == 2 and len(lacking) == 1 and sum(map(_holds_numbers, sheet.head[place:])) > 2:
+        raise sheet.error(place + 1, f"the transitions have no column {lacking[0]!r}: add one")
+    return None if lacking else Layout(sheet, place + 1, row)
 
 
 def _from_steps(layout: Layout) -> tuple[coo_array, list[Hashable]]:
-    places = [layout.find(titles) for titles in (SOURCE_TITLES, END_TITLES, CHANCE_TITLES)]
+    places = [layout.find(titles) for titles in STEP_TITLES.values()]
     columns = read_columns(layout, places)
     sources, ends, chances = (columns[place] for place in places if place is not None)
     refuse_errors([sources, ends])
@@ -81,8 +90,21 @@ def _from_steps(layout: Layout) -> tuple[coo_array, list[Hashable]]:
         return layout.sheet.error(chances.lines[row], f"{chances.cell(row)!r} {problem}")
 
     layout.report_unread(places)
+    _warn_of_twins(sources, ends)
     entries = parse_numbers(chances, refuse, signed=True), (sources.codes, ends.codes)
     return align(coo_array(entries), sources.texts, ends.texts)
+
+
+def _warn_of_twins(sources: Column, ends: Column) -> None:
+    """A slip of letter case makes a new state, which absorbs. But `AA` and `aa` may be meant."""
+    spellings, moving = {fold(text): text for text in sources.texts}, set(sources.texts)
+    for text in ends.texts:
+        if text not in moving and (twin := spellings.setdefault(fold(text), text)) != text:
+            log.warning(
+                "%s: %r and %r are read as two states, and the first absorbs.",
+                *(ends.sheet.name, text, twin),
+            )
+            return
 
 
 def _from_square(cells: Cells) -> tuple[coo_array, Sequence[Hashable] | None]:

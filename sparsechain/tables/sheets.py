@@ -103,8 +103,9 @@ def utf8_of(path: Path) -> bytes:
     """The content of a text file or a pipe. A string could take four bytes for each character."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with reading(path), opener(path, "rb") as stream:
-        # UnicodeDammit takes an empty file for one that it cannot decode.
-        decoded = UnicodeDammit(stream.read() or b"\n", user_encodings=["utf-8", "windows-1252"])
+        if not stream.peek(1):
+            raise InputError(f"{path} is empty: save or export it again")
+        decoded = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if decoded.contains_replacement_characters or "\0" in text:
         raise InputError(f"{path} is not a text table: save it as CSV in UTF-8, or as .xlsx")

@@ -56,7 +56,7 @@ def _titled(titles: list[str], row: Row) -> int | None:
 
 
 def _is_filled(system: System, row: Row) -> bool:
-    return any(row) and not (row[0].startswith(("#", "sep=")) and row[0] not in system.names)
+    return any(row) and not (row[0].startswith(("#", "sep=", "```")) and row[0] not in system.names)
 
 
 def _is_grammar(system: System, text: str) -> bool:

@@ -44,6 +44,12 @@ def test_every_table_is_the_same_chain(tmp_path, form):
     assert found[:2] == pytest.approx([5 / 12, 5 / 8]) and len(found) == 4
 
 
+def test_states_that_differ_only_in_case_stay_apart_with_a_warning(tmp_path, caplog):
+    result = read_chain(saved(tmp_path, "from,to,p\na,end,0.25\na,END,0.75"), "end")
+    assert result.success["a"] == pytest.approx(0.25)
+    assert "'END' and 'end' are read as two states" in caplog.text
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in ([None, "a", "b"], ["a", 1.125, "3,375"], ["b", None, "0,5"]):
@@ -78,7 +84,9 @@ def test_exports_read_back(tmp_path, name, format):
         ("c.csv", CLEAN.replace("0.6", "1e-999"), "paid", "beyond double precision"),
         ("c.csv", BARE[:-8], "2", "3 rows of 4 cells"),
         ("c.csv", CLEAN.replace("\ntrial", "\ntrail"), "paid", "'trail' and the column 'trial'"),
-        ("c.csv", "", "2", "found no matrix"),
+        ("c.csv", "", "2", "is empty"),
+        ("c.csv", "new,paid\n", "2", "found no matrix"),
+        ("c.csv", "from,chance\na,0.5\na,0.5\nb,1\n", "b", "line 1: .* no column 'to'"),
         ("c.npz", "text", "2", "cannot be read"),
         ("c.npy", "text", "2", "cannot be read"),
         ("c.mtx", "text", "2", "cannot be read"),

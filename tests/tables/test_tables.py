@@ -87,7 +87,8 @@ def test_damaged_and_missing_files(tmp_path, name):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "line 1: found no header"),
+        ("", "is empty"),
+        ("S V O\n", "line 1: found no header"),
         ("grammar,sentence\n", "no rows"),
         ("grammar,sentence\n110,a\n\n10,b\n0,c", "line 4: .*leading zeros"),
         ("grammar,sentence\n010,a\n011,a\n0110,b", "line 4: .*one for each parameter"),
