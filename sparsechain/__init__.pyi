@@ -65,7 +65,7 @@ from .studies.simulation import Simulator as Simulator
 from .studies.simulation import simulate as simulate
 from .studies.simulation.generations import simulate_generations as simulate_generations
 from .studies.simulation.maturation import simulate_maturation as simulate_maturation
-from .studies.theory.causes import Diagnosis as Diagnosis
+from .studies.theory.diagnosis import Diagnosis as Diagnosis
 from .studies.theory.revisions import Revision as Revision
 from .studies.theory.revisions import compare_learning as compare_learning
 from .studies.theory.stored import explain_runs as explain_runs

@@ -3,8 +3,6 @@
 import json
 from dataclasses import asdict, dataclass, field
 
-TRAP_KINDS = ("local maximum", "cycle", "parses all input", "illegal setting")
-
 
 @dataclass(frozen=True)
 class TrapGroup:

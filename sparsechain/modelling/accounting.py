@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from sparsechain.modelling.account import TRAP_KINDS, Account, Occupancy, Start, TrapGroup, TrapKind
+from sparsechain.modelling.account import Account, Occupancy, Start, TrapGroup, TrapKind
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.summary import ENDINGS
-from sparsechain.runtime import bitset
+from sparsechain.modelling.traps import CONSISTENT, CYCLE, ILLEGAL, KINDS, LOCAL_MAXIMUM, trap_kinds
 from sparsechain.runtime.arrays import Floats, Integers, Mask
 
 SHOWN = 5
+# The kinds of trap in an account, in its order and by its names.
+LISTED_KINDS = {kind: KINDS[kind] for kind in (LOCAL_MAXIMUM, CYCLE, CONSISTENT, ILLEGAL)}
+LISTED_KINDS[CONSISTENT] = "parses all input"
 
 
 def highest(analysis: Analysis, values: Floats, among: Mask, count: int = SHOWN) -> list[int]:
@@ -43,7 +46,7 @@ def account_of(analysis: Analysis) -> Account:
 
     return Account(
         dict(zip(ENDINGS, endings.tolist(), strict=True)),
-        _trap_kinds(analysis, analysis.arrivals),
+        _traps_by_kind(analysis),
         worst(-success, solution.classes.problem & ~solution.classes.trapped & model.grammars),
         worst(times, solution.classes.transient & model.grammars),
         *([] if analysis.question.is_pure else _homes(analysis)),
@@ -63,19 +66,19 @@ def _homes(analysis: Analysis) -> list[list[Occupancy]]:
     ]
 
 
-def _trap_kinds(analysis: Analysis, arrivals: Floats) -> list[TrapKind]:
+def _traps_by_kind(analysis: Analysis) -> list[TrapKind]:
     model, classes = analysis.model, analysis.solution.classes
     if not classes.trapped.any():
         return []
     system, traps = analysis.question.system, model.ends(classes.labels, classes.trapped)
-    chances, codes = traps.chances(arrivals), model.codes[traps.firsts]
-    complete, legal = analysis.goals.heard.complete(), bitset.contains(system.legal, codes)
-    kinds = np.select([~legal, traps.sizes > 1, bitset.contains(complete, codes)], [3, 1, 2])
+    chances, codes = traps.chances(analysis.arrivals), model.codes[traps.firsts]
+    kinds = trap_kinds(analysis, codes, traps.sizes > 1, by_language=False)
+    legal = kinds != ILLEGAL
     languages = np.zeros_like(codes)
     languages[legal] = system.language_classes(codes[legal]) if legal.any() else 0
     return [
         _group(kind, codes[chosen], languages[chosen], chances[chosen])
-        for number, kind in enumerate(TRAP_KINDS)
+        for number, kind in LISTED_KINDS.items()
         if (chosen := kinds == number).any()
     ]
 

@@ -32,6 +32,7 @@ TRAP_PHRASES = {
     "parses all input": "Grammars outside the goal that parse all the input",
     "illegal setting": "Illegal settings that the learner cannot leave",
 }
+FIRST_REACHING_NOTE = "The learner may leave the goal again: success here is first reaching it."
 FIRST_REACHING_TITLE = (
     "FIRST REACHING THE GOAL. The learner may leave the goal again.\n"
     "Here a run ends, and succeeds, when it first gets there."

@@ -216,7 +216,7 @@ def ask(
         The title or number of the column to read, in the file of `weights` or `corpus`.
     learner : str, path or function
         The rule by which the learner changes its grammar: a built-in's name such as "reach:2", a
-        Python file, or a function that takes one step. docs/learners.md says how to write one.
+        Python file, or a function that takes one step, as the manual's page on learners describes.
     goal : {"exact", "language", "superset", "consistent"}
         The grammars that count as success.
     start : str, int or mapping, optional

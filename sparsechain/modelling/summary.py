@@ -1,4 +1,4 @@
-"""One target's figures. docs/model.md defines each."""
+"""One target's figures. docs/reference/model.md defines each."""
 
 import math
 from dataclasses import dataclass, field

@@ -100,7 +100,7 @@ def test_workers_give_the_same_figures(monkeypatch):
     options = {"stages": "all,-v2:20", "start": "100"}
     alone = mature_sweep("gw3", jobs=1, **options)
     monkeypatch.setattr("sparsechain.runtime.machine.cores", lambda jobs: 2)
-    monkeypatch.setattr("sparsechain.studies.design.coverage.PARALLEL_SECONDS", 0)
+    monkeypatch.setattr("sparsechain.studies.many_targets.PARALLEL_SECONDS", 0)
     assert mature_sweep("gw3", **options) == alone
 
 
@@ -258,7 +258,7 @@ def test_no_target_has_input():
 
 
 def test_a_file_of_targets_is_not_overwritten(tmp_path):
-    (path := tmp_path / "targets.txt").write_text("SVO-V2\nSOV+V2\n")
+    (path := tmp_path / "targets.txt").write_text("```\nSVO-V2\nSOV+V2\n```\n")
     for found in best_start("gw3", path), best_delay("gw3", path).sweep:
         assert found.target_count == 2
         with pytest.raises(InputError, match="is an input"):

@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 import sparsechain as sc
 from sparsechain.cli import main
+from sparsechain.studies import many_targets
 from sparsechain.studies.theory import causes, failures, stored
 from sparsechain.sweeps import equal_chains
 from tests import reference
@@ -97,7 +98,7 @@ def test_shared_solves_change_nothing(options, monkeypatch):
     def alone(question, targets, endings):
         return equal_chains.EqualChains(targets, targets, targets, targets)
 
-    monkeypatch.setattr(causes, "equal_chains", alone)
+    monkeypatch.setattr(many_targets, "equal_chains", alone)
     single = sc.explain(system, top=999, jobs=1, **options)
     assert by_cause(shared) == pytest.approx(by_cause(single))
     assert single.solves == 96 and (shared.solves <= 32 or options.get("start") == "any-setting")

@@ -26,7 +26,8 @@ from sparsechain.runtime.saving import PathLike
 from sparsechain.solvers.moments import ERROR_BOUND
 from sparsechain.solvers.residuals import ROUNDING
 from sparsechain.store.mirrors import mirrored
-from sparsechain.studies.design.coverage import SystemStudy, coverage, for_each, reading
+from sparsechain.studies.design.coverage import SystemStudy, coverage, reading
+from sparsechain.studies.many_targets import for_each
 from sparsechain.sweeps.equal_chains import equal_chains
 from sparsechain.sweeps.scope import Targets, choose_targets
 

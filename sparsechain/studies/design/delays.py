@@ -22,8 +22,8 @@ from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.studies.design.coverage import SystemStudy
 from sparsechain.studies.design.maturing import ERROR, PROVED, SUCCESS, MaturationSweep, Trials
-from sparsechain.studies.design.progress import progress_bar
 from sparsechain.studies.design.rescaling import RescaledTrials
+from sparsechain.studies.many_targets import progress_bar
 from sparsechain.studies.schedules import Stage, schedule_of, sentence_limit
 from sparsechain.sweeps.scope import Targets
 

@@ -17,13 +17,12 @@ from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike
 from sparsechain.studies.design.coverage import (
     SystemStudy,
-    classes_of,
     coverage,
     distinct_starts,
-    for_each,
     reading,
     require_input,
 )
+from sparsechain.studies.many_targets import classes_of, for_each
 from sparsechain.studies.maturation import free_phrase, passage_of, refuse_confidence
 from sparsechain.studies.schedules import Stage, StageLike, schedule_of
 from sparsechain.sweeps.equal_chains import EqualChains

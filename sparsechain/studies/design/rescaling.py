@@ -35,8 +35,9 @@ from sparsechain.solvers.powers.evolution import WINDOW_PRODUCTS, evolve
 from sparsechain.solvers.powers.stages import reachable
 from sparsechain.solvers.powers.stepping import Stepping
 from sparsechain.solvers.residuals import ROUNDING
-from sparsechain.studies.design.coverage import distinct_starts, for_each, require_input
+from sparsechain.studies.design.coverage import distinct_starts, require_input
 from sparsechain.studies.design.maturing import Trials
+from sparsechain.studies.many_targets import for_each
 from sparsechain.sweeps.equal_chains import EqualChains
 
 # Beyond this, `evolve` takes the delays one by one in less time than the lanes take them together.

@@ -33,7 +33,8 @@ from sparsechain.studies.explanation.findings import (
 )
 from sparsechain.studies.explanation.paths import Paths
 from sparsechain.studies.explanation.words import in_words
-from sparsechain.studies.theory.causes import TOP, Diagnosis, diagnose
+from sparsechain.studies.theory.causes import TOP, diagnose
+from sparsechain.studies.theory.diagnosis import Diagnosis
 from sparsechain.studies.theory.phrases import sentence_names
 from sparsechain.sweeps.scope import Targets, choose_targets
 

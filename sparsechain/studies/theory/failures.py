@@ -17,15 +17,13 @@ import numpy as np
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.inputs import NoInputError
 from sparsechain.modelling.question import Question
-from sparsechain.runtime import bitset
+from sparsechain.modelling.traps import KINDS, trap_kinds
 from sparsechain.runtime.arrays import Floats, Integers, Mask
 from sparsechain.runtime.errors import ComputeError
 from sparsechain.solvers.tally import tally
 from sparsechain.store.mirrors import mirrored
 from sparsechain.sweeps.equal_chains import EqualChains
 
-KINDS = ("superset", "local maximum", "cycle", "equivalent", "consistent", "illegal setting")
-SUPERSET, LOCAL_MAXIMUM, CYCLE, EQUIVALENT, CONSISTENT, ILLEGAL = range(len(KINDS))
 KIND_SHIFT = 32
 
 
@@ -107,7 +105,7 @@ def _whole_fields(question: Question, bits: Integers) -> Integers:
 
 def _trapped(analysis: Analysis, start: int | None) -> _Trapped:
     """From this grammar, or else from the question's random start."""
-    model, solution, goals = analysis.model, analysis.solution, analysis.goals
+    model, solution = analysis.model, analysis.solution
     classes, starts = solution.classes, analysis.start
     if start is not None:
         starts = np.zeros_like(starts)
@@ -123,13 +121,6 @@ def _trapped(analysis: Analysis, start: int | None) -> _Trapped:
     parts = [model.summed(ends * among) for among in (~cycling, cycling)]
     in_cycle, states = np.nonzero(np.array(parts) > 0)
     codes = model.codes[states].astype(np.int64)
-    tests = {
-        ILLEGAL: ~bitset.contains(analysis.question.system.legal, codes),
-        CYCLE: in_cycle > 0,
-        EQUIVALENT: bitset.contains(goals.language, codes),
-        SUPERSET: bitset.contains(goals.superset, codes),
-        CONSISTENT: bitset.contains(goals.heard.complete(), codes),
-    }
-    kinds = np.select(list(tests.values()), list(tests), LOCAL_MAXIMUM)
+    kinds = trap_kinds(analysis, codes, in_cycle > 0, by_language=True)
     chances = np.array(parts)[in_cycle, states]
     return _Trapped(learnable, totals.success_mean, totals.learning_mean, codes, kinds, chances)

@@ -12,6 +12,7 @@ from sparsechain.formats.notebook import json_html
 from sparsechain.grammars import subcubes
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import short_label
+from sparsechain.modelling.narrative import FIRST_REACHING_NOTE
 from sparsechain.modelling.question import Options, ask
 from sparsechain.modelling.summary import FIRST_REACHING
 from sparsechain.runtime import bitset
@@ -241,7 +242,7 @@ def _lines(found: Revision) -> Iterator[str]:
     )
     yield f"Learner {found.learner}, goal {found.goal}. Targets are matched by {found.matched_by}."
     if found.reports == FIRST_REACHING:
-        yield "The learner may leave the goal again: success here is first reaching it."
+        yield FIRST_REACHING_NOTE
     if found.left_out:
         yield f"Left out, with no match or no figures: {counted(found.left_out, 'target')}."
     rows = [

@@ -7,7 +7,8 @@ import numpy as np
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.store.records import Record
 from sparsechain.store.runs import Runs
-from sparsechain.studies.theory.causes import TOP, Diagnosis, diagnose
+from sparsechain.studies.theory.causes import TOP, diagnose
+from sparsechain.studies.theory.diagnosis import Diagnosis
 from sparsechain.sweeps.scope import scrambled
 
 # A brief diagnosis covers this many pairs of a target and a grammar, and some targets at the least.
