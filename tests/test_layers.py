@@ -38,7 +38,9 @@ def imports():
                 home = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
                 for each in node.names:
                     first, *rest = *home, *each.name.split(".")
-                    if first == "sparsechain":
+                    if first == "sparsechain" and not rest:
+                        assert part == "cli", f"{path} imports the public names, which are above it"
+                    elif first == "sparsechain":
                         yield part, rest, path
 
 

@@ -1,6 +1,5 @@
 """What holds for every command: its place in the help, --verbose, repeats, and how it fails."""
 
-import inspect
 import io
 import logging
 import pkgutil
@@ -12,19 +11,19 @@ from pathlib import Path
 import click
 
 from sparsechain.cli._interrupts import leaving_on_interrupt
-from sparsechain.cli._printing import VisibleFormatter, say
+from sparsechain.cli._options import SHARED, SharedOption
+from sparsechain.cli._printing import VisibleFormatter, log, say
 from sparsechain.runtime.errors import ComputeError, InputError
 
-# The help lists a command that is not named here under the last heading.
-SECTIONS = {
+GROUPS = {
     "Systems and learners": "systems info languages generate compare triggers freeze learners",
-    "One target": "solve explain curve parameters mature simulate matrix batch",
-    "Many targets": "sweep design store slurm scale",
+    "One target": "solve explain curve parameters simulate matrix batch",
+    "Many targets": "sweep design scale",
+    "Change over time": "mature generations",
+    "Clusters and stored results": "slurm compile store",
     "Pictures and files": "plot report export",
-    "Other commands": "",
+    "Any Markov chain, and the memo": "chain reproduce",
 }
-
-log = logging.getLogger("sparsechain")
 
 
 def _show_debug(context: click.Context, option: click.Parameter, verbose: bool) -> None:
@@ -32,12 +31,8 @@ def _show_debug(context: click.Context, option: click.Parameter, verbose: bool) 
         log.setLevel(logging.DEBUG)
 
 
-_VERBOSE = click.Option(
-    ["--verbose"],
-    is_flag=True,
-    expose_value=False,
-    callback=_show_debug,
-    help="Show the solvers' routes, sweeps and seconds on standard error.",
+_VERBOSE = SharedOption(
+    ["--verbose"], expose_value=False, callback=_show_debug, **SHARED["verbose"]
 )
 
 
@@ -58,12 +53,13 @@ class _Commands(click.Group):
         return name, command, words
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        summaries = {name: _command(name).short_help or "" for name in self.list_commands(context)}
-        width = max(map(len, summaries))
-        for heading, listed in SECTIONS.items():
-            names = [name for name in listed.split() or summaries if name in summaries]
+        known = self.list_commands(context)
+        width = max(map(len, known))
+        for heading, names in GROUPS.items():
+            commands = {name: _command(name) for name in names.split() if name in known}
+            rows = [(n.ljust(width), c.get_short_help_str(80)) for n, c in commands.items()]
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), summaries.pop(name)) for name in names])
+                formatter.write_dl(rows)
 
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         with leaving_on_interrupt():
@@ -92,18 +88,15 @@ class _Commands(click.Group):
 
 def _command(name: str) -> click.Command:
     command: click.Command = import_module(f"{__package__}.{name}").command
-    _complete(command)
+    _add_verbose(command)
     return command
 
 
-def _complete(command: click.Command) -> None:
-    """Add --verbose, and a summary that is not cut short, here and in every subcommand."""
+def _add_verbose(command: click.Command) -> None:
     if _VERBOSE not in command.params:
         command.params.append(_VERBOSE)
-        first = inspect.cleandoc(command.help or "").partition("\n\n")[0]
-        command.short_help = command.short_help or " ".join(first.split())
         for subcommand in getattr(command, "commands", {}).values():
-            _complete(subcommand)
+            _add_verbose(subcommand)
 
 
 def _refuse_repeats(command: click.Command, words: list[str], parent: click.Context) -> None:
@@ -130,8 +123,15 @@ def _set_up_printing() -> None:
 
 
 @click.group(
-    cls=_Commands, params=[_VERBOSE], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    params=[_VERBOSE],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+    epilog="`sparsechain COMMAND --help` gives a command's options and examples.",
 )
 @click.version_option(package_name="sparsechain")
 def main() -> None:
-    """Certified Markov-chain analysis of parameter-setting learners."""
+    """Certified Markov-chain analysis of parameter-setting learners.
+
+    SYSTEM, in most commands, is a built-in such as gw3 or xbar:12, a language table, a Python
+    definition or a frozen system.
+    """

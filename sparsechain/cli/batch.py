@@ -1,29 +1,26 @@
 """`sparsechain batch`: the sentences that a learner with a memory needs."""
 
-import json
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import json_option, question_options, target_option
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, options, question_options
+from sparsechain.cli._printing import show
+from sparsechain.cli._system import system_argument
 
-if TYPE_CHECKING:
-    from sparsechain.modelling.question import Question
 
+@click.command("batch", cls=Command, examples=["gw3 --target VOS-V2 --confidence 0.9,0.999"])
+@system_argument
+@option("target", required=True)
+@question_options("learner", "start", "noise", "mixture", "corpus")
+@options("json", "csv")
+def command(
+    system: "sc.System", jobs: int | None, as_json: bool, csv: str | None, **asked: Any
+) -> None:
+    """Bound the sentences needed by a learner that remembers all.
 
-@click.command("batch")
-@question_options
-@target_option
-@json_option
-def command(question: "Question", target: str, jobs: int | None, as_json: bool) -> None:
-    """Bound the sentences that identify a target, if all are remembered.
-
-    The confidences are 0.95 and 0.99 unless given. The learner and the start play no part.
+    The confidences are 0.95 and 0.99 unless given, and the table has a row for each.
     """
-    from sparsechain.modelling.analysis import analysing
-    from sparsechain.studies.identification import batch_bounds
-
-    with analysing(question, target, jobs) as analysis:
-        result = batch_bounds(analysis)
-    say(json.dumps(result.to_json()) if as_json else result)
+    show(sc.batch(system, jobs=jobs, **asked), as_json, csv)

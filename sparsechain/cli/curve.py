@@ -1,45 +1,33 @@
 """`sparsechain curve`: the chance of being in the goal after m sentences."""
 
-import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from sparsechain.cli._output import typed_inputs
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import json_option, target_option
-from sparsechain.cli._simulation import any_learner_options
-
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, options, question_options, run_options
+from sparsechain.cli._printing import show
+from sparsechain.cli._system import system_argument
 
 
-@click.command("curve")
-@any_learner_options
-@target_option
-@click.option("--sentences", metavar="M,M,...", help="The rows, instead of even steps.")
-@json_option
-@click.option("--csv", metavar="FILE", help="Write the curve's rows.")
+@click.command(
+    "curve",
+    cls=Command,
+    examples=["gw3 --target VOS-V2", "gw3 --target VOS-V2 --sentences 10,100 --csv curve.csv"],
+)
+@system_argument
+@option("target", required=True)
+@option("sentences", show_default="even steps")
+@question_options()
+@run_options
+@options("rate", "json", "csv")
 def command(
-    system: "System",
-    target: str,
-    jobs: int | None,
-    sentences: str | None,
-    as_json: bool,
-    csv: str | None,
-    **options: Any,
+    system: "sc.System", jobs: int | None, as_json: bool, csv: str | None, **asked: Any
 ) -> None:
-    """Give the chance of being in the goal after m sentences, and the sentences needed.
+    """Give the chance of being in the goal after m sentences.
 
-    The confidences are 0.95 and 0.99 unless given. A learner with weights is simulated, and its
-    figure is the chance of drawing a grammar in the goal.
+    It also counts the sentences needed for each confidence: 0.95 and 0.99 unless given. A learner
+    with weights is simulated, and its figure is the chance of drawing a grammar in the goal.
     """
-    from sparsechain.runtime.saving import check_output
-    from sparsechain.studies.curves import curve
-
-    if csv is not None:
-        check_output(csv, typed_inputs(system))
-    found = curve(system, target, sentences=sentences, jobs=jobs, **options)
-    if csv is not None:
-        found.write_csv(csv)
-    say(json.dumps(found.to_json()) if as_json else found)
+    show(sc.curve(system, jobs=jobs, **asked), as_json, csv)

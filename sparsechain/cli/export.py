@@ -1,41 +1,35 @@
 """`sparsechain export`: a chain for other programs."""
 
-import logging
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from sparsechain.cli._output import output_option
-from sparsechain.cli._question import question_options, target_option
-
-if TYPE_CHECKING:
-    from sparsechain.modelling.question import Question
-
-log = logging.getLogger(__name__)
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, question_options
+from sparsechain.cli._printing import log
+from sparsechain.cli._system import system_argument
 
 
-@click.command("export")
-@question_options
-@target_option
-@output_option("FILE")
+@click.command(
+    "export",
+    cls=Command,
+    examples=[
+        "gw3 --target SVO-V2 -o chain.npz --index states.csv",
+        "gw3 --target SVO-V2 -o chain.tra --format prism",
+    ],
+)
+@system_argument
+@option("target", required=True)
+@option("output", required=True)
 @click.option("--format", metavar="NAME", help="npz, mtx, dot, storm or prism.")
-@click.option("--index", metavar="FILE.csv", help="Also write each state's number and grammar.")
-def command(
-    question: "Question",
-    target: str,
-    jobs: int | None,
-    output: str,
-    format: str | None,
-    index: str | None,
-) -> None:
-    """Write one target's chain for SciPy, MATLAB, R, Graphviz, Storm or PRISM.
+@click.option("--index", metavar="FILE", help="Also write each state's number and grammar.")
+@question_options("confidence")
+def command(system: "sc.System", jobs: int | None, output: str, **asked: Any) -> None:
+    """Write one target's chain for another program.
 
-    FILE ends with .npz, .mtx or .dot, or with .tra for --format storm and --format prism, which
-    write their other files beside it.
+    The file ends with .npz for SciPy, .mtx for MATLAB and R, or .dot for Graphviz. It ends with
+    .tra for --format storm and --format prism, which write their other files beside it.
     """
-    from sparsechain.modelling.analysis import analysing
-    from sparsechain.output.exports import export_analysis
-
-    with analysing(question, target, jobs) as analysis:
-        files = export_analysis(analysis, output, format, index)
+    files = sc.export(system, path=output, jobs=jobs, **asked)
     log.info("Wrote %s.", ", ".join(map(str, files)))

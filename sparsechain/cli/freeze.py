@@ -1,33 +1,21 @@
 """`sparsechain freeze`: a compiled system as a file."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option
 from sparsechain.cli._printing import say
 from sparsechain.cli._system import system_argument
-from sparsechain.runtime.saving import check_output
-
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
 
 
-def _writable(context: click.Context, option: click.Parameter, path: str) -> str:
-    check_output(path)
-    return path
-
-
-@click.command("freeze")
+@click.command("freeze", cls=Command, examples=["xbar:12 -o xbar12.h5"])
 @system_argument
-@click.option(
-    "--output", "-o", required=True, metavar="FILE", callback=_writable, help="The file to write."
-)
-def command(system: "System", output: str) -> None:
-    """Compile SYSTEM into a file that every command takes as SYSTEM.
+@option("output", required=True)
+def command(system: "sc.System", output: str) -> None:
+    """Compile a system into a file that every command takes.
 
     The file is data. Opening it runs nothing, and later edits to SYSTEM do not reach it.
     """
-    from sparsechain.definitions.frozen import freeze
-
-    freeze(system, output)
+    sc.freeze(system, output)
     say(f"Froze {system.name} in {output}.", err=True)

@@ -1,21 +1,17 @@
 """`sparsechain languages`: a system as a language table."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option
 from sparsechain.cli._printing import data_stream
 from sparsechain.cli._system import system_argument
 
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
 
-
-@click.command("languages")
+@click.command("languages", cls=Command, examples=["gw3", "gw3 --grammar SVO-V2"])
 @system_argument
-@click.option("--grammar", metavar="T", help="Print only this grammar's sentences.")
-def command(system: "System", grammar: str | None) -> None:
-    """Print SYSTEM as a language table."""
-    from sparsechain.tables import write_table
-
-    write_table(system, data_stream(), grammar=grammar)
+@option("grammar", show_default="all")
+def command(system: "sc.System", grammar: str | None) -> None:
+    """Print a system as a language table."""
+    sc.write_table(system, data_stream(), grammar=grammar)

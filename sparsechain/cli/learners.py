@@ -2,22 +2,24 @@
 
 import click
 
-from sparsechain.cli._printing import say
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import options
+from sparsechain.cli._printing import say, say_json, show_descriptions
 
 
-@click.command("learners")
+@click.command("learners", cls=Command, examples=["", "tla"])
 @click.argument("name", required=False)
-def command(name: str | None) -> None:
+@options("json")
+def command(name: str | None, as_json: bool) -> None:
     """List the built-in learners, or print one as a file to edit.
 
-    Each acts when its grammar fails on a sentence. A number follows a colon, as in reach:3.
+    A number follows a colon, as in reach:3.
     """
     from sparsechain.learners.listing import describe_learners, source_of
 
-    if name is not None:
+    if name is None:
+        show_descriptions(describe_learners(), as_json)
+    elif as_json:
+        say_json({"learner": name, "source": source_of(name)})
+    else:
         say(source_of(name))
-        return
-    descriptions = describe_learners()
-    width = max(map(len, descriptions))
-    for learner, description in descriptions.items():
-        say(f"{learner:{width}}  {description}")

@@ -1,36 +1,35 @@
 """`sparsechain matrix`: a small chain, its limit and its spectrum."""
 
-import json
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from sparsechain.cli._exact import chain_in_fractions, exact_option
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import json_option, question_options, target_option
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, options, question_options, warn_if_given
+from sparsechain.cli._printing import say, say_json
+from sparsechain.cli._system import system_argument
 from sparsechain.runtime.errors import InputError
 
-if TYPE_CHECKING:
-    from sparsechain.modelling.question import Question
 
-
-@click.command("matrix")
-@question_options
-@target_option
-@exact_option
+@click.command("matrix", cls=Command, examples=["gw3 --target SVO-V2 --exact"])
+@system_argument
+@option("target", required=True)
 @click.option("--latex", is_flag=True, help="Print LaTeX tables.")
-@json_option
-def command(question: "Question", target: str, exact: bool, latex: bool, as_json: bool) -> None:
+@options("exact", "json")
+@question_options("goal", "start", "confidence", "noise", "mixture", "corpus")
+def command(system: "sc.System", exact: bool, latex: bool, as_json: bool, **asked: Any) -> None:
     """Print a small chain's transition matrix, limit and spectrum.
 
-    Rows are where the learner is, and columns where it goes. The goal and the start play no part.
+    Rows are where the learner is, and columns where it goes.
     """
     from sparsechain.studies.exact import display
 
     if latex and as_json:
         raise InputError("--latex and --json are two formats: choose one")
-    chain = chain_in_fractions(question, target)
+    warn_if_given("in a matrix", "confidence")
+    chain = sc.exact_chain(system, **asked)
     if as_json:
-        say(json.dumps(display.matrices_json(chain, exact)))
+        say_json(display.matrices_json(chain, exact))
     else:
         say((display.matrices_latex if latex else display.matrices_text)(chain, exact))

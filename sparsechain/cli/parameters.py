@@ -1,56 +1,44 @@
 """`sparsechain parameters`: the chance that each parameter is set as in the target."""
 
-import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from sparsechain.cli._output import typed_inputs
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import json_option, target_option
-from sparsechain.cli._simulation import any_learner_options
-
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, options, question_options, run_options
+from sparsechain.cli._printing import show
+from sparsechain.cli._system import system_argument
 
 
-@click.command("parameters")
-@any_learner_options
-@target_option
-@click.option("--sentences", metavar="M,M,...", help="Also give the chances after so many.")
-@json_option
-@click.option("--csv", metavar="FILE", help="Write a row for each parameter.")
-@click.option("--plot", metavar="FILE", help="Draw the order of acquisition, as PNG, SVG or PDF.")
+@click.command(
+    "parameters",
+    cls=Command,
+    examples=["gw3 --target SVO-V2 --sentences 10,100", "gw3 --target VOS-V2 --plot order.png"],
+)
+@system_argument
+@option("target", required=True)
+@question_options("goal", "confidence")
+@run_options
+@options("sentences", "rate", "json", "csv", "plot")
 def command(
-    system: "System",
-    target: str,
+    system: "sc.System",
     jobs: int | None,
     sentences: str | None,
     as_json: bool,
     csv: str | None,
     plot: str | None,
-    **options: Any,
+    **asked: Any,
 ) -> None:
-    """Give the chance that each parameter ends up set as in the target.
+    """Give the chance that each parameter ends up set rightly.
 
-    The goal and the confidence play no part. A learner with weights is simulated, and its figure
-    is the mean weight on the target's value.
+    A learner with weights is simulated, and its figure is the mean weight on the target's value.
+    The table has a row for each parameter, and the plot shows the order of acquisition.
     """
-    from sparsechain.runtime.saving import check_output
-    from sparsechain.studies.outcomes import parameters
-
-    if csv is not None:
-        check_output(csv, typed_inputs(system))
-    if plot is not None:
-        from sparsechain.output.plots import style
-        from sparsechain.output.plots.parameters import plot_parameters
-
-        style.format_of(plot, typed_inputs(system))
     counts = () if sentences is None else sentences
-    found = parameters(system, target, sentences=counts, jobs=jobs, **options)
-    if csv is not None:
-        found.write_csv(csv)
+    found = sc.parameters(system, sentences=counts, jobs=jobs, **asked)
     if plot is not None:
-        until = None if sentences is None else max(found.sentences)
-        style.save(plot_parameters(found, until=until, jobs=jobs), plot)
-    say(json.dumps(found.to_json()) if as_json else found)
+        from sparsechain.output.plots.style import save
+
+        save(sc.plot_parameters(found, until=max(found.sentences, default=None), jobs=jobs), plot)
+    show(found, as_json, csv)

@@ -1,24 +1,29 @@
 """`sparsechain plot`: figures as PNG, SVG or PDF."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from sparsechain.cli._output import output_option, sweep_or_stored, typed_inputs
-from sparsechain.cli._question import OPTIONS, question_options, target_option
-from sparsechain.cli._simulation import RUN_FLAGS, add_options
-from sparsechain.cli._store import store_option
-from sparsechain.cli._sweep import several
-from sparsechain.cli._system import system_argument
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import (
+    QUESTION,
+    SCOPE,
+    SHARED,
+    option,
+    options,
+    question_options,
+    repeatable,
+    run_options,
+    warn_if_given,
+    without,
+)
+from sparsechain.cli._system import system_argument, system_or_runs
+from sparsechain.runtime.saving import PathLike
 
 if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
-    from sparsechain.modelling.question import Question
-    from sparsechain.store.runs import Runs
-    from sparsechain.store.solving import Result
-
-picture_option = output_option("FILE.png|svg|pdf")
+    from matplotlib.axes import Axes
 
 
 @click.group("plot")
@@ -26,24 +31,24 @@ def command() -> None:
     """Draw a figure, as PNG, SVG or PDF."""
 
 
-def _check(output: str, system: "System") -> None:
+def _picture_name(context: click.Context, option: click.Parameter, path: str) -> str:
     from sparsechain.output.plots.style import format_of
 
-    format_of(output, typed_inputs(system))
+    format_of(path)
+    return path
 
 
-def _compared_options(function: Callable[..., None]) -> Callable[..., None]:
-    compared = OPTIONS | {"rate": RUN_FLAGS["rate"]}
-    del compared["confidence"]
-    repeatable = {name: several(each) | {"multiple": True} for name, each in compared.items()}
-    add_options(
-        function, repeatable | {name: RUN_FLAGS[name] for name in ("runs", "seed", "level")}
-    )
-    return system_argument(function)
+_picture = option("output", required=True, metavar="FILE.png|svg|pdf", callback=_picture_name)
 
 
-@command.command()
-@_compared_options
+def _save(axes: "Axes", output: str, inputs: Iterable[PathLike] = ()) -> None:
+    from sparsechain.output.plots.style import save
+
+    save(axes, output, inputs)
+
+
+@command.command(cls=Command, examples=["gw3 --target VOS-V2 --learner tla,greedy -o c.png"])
+@system_argument
 @click.option(
     "--target",
     "--targets",
@@ -51,14 +56,21 @@ def _compared_options(function: Callable[..., None]) -> Callable[..., None]:
     required=True,
     multiple=True,
     metavar="GRAMMAR,...",
-    help="Digits, a name, id:NUMBER, or name=value/name=value/...",
+    help=SHARED["target"]["help"],
 )
+@_picture
 @click.option("--own-input", is_flag=True, help="Also draw the system's own input.")
 @click.option("--worst", is_flag=True, help="From the worst start, instead of a random one.")
-@click.option("--until", metavar="M", help="End at this many sentences.")
-@picture_option
+@click.option("--until", metavar="M", help="End at so many sentences.")
+@repeatable(*without(QUESTION, "confidence"), "rate")
+@run_options
 def curves(
-    system: "System", targets: tuple[str, ...], output: str, own_input: bool, **asked: Any
+    system: "sc.System",
+    jobs: int | None,
+    targets: tuple[str, ...],
+    output: str,
+    own_input: bool,
+    **asked: Any,
 ) -> None:
     """The chance of having reached the goal after m sentences.
 
@@ -66,89 +78,77 @@ def curves(
     Colour means the learner and dashes the input. Several targets give a panel each.
     A learner with weights is simulated, and its line is the chance of drawing a goal grammar.
     """
-    from sparsechain.output.plots.curves import plot_curves
-    from sparsechain.output.plots.style import save
-
-    _check(output, system)
     if own_input:
         source = "corpus" if asked["corpus"] else "weights"
-        asked[source] = [None, *asked[source]]
-    asked = {name: value for name, value in asked.items() if value != ()}
+        asked[source] = [None, *(asked[source] or ())]
     names = [n for text in targets for n in ([text] if text in system.names else text.split(","))]
-    save(plot_curves(system, [name for name in names if name.strip()], **asked)[0], output)
+    panels = sc.plot_curves(system, [name for name in names if name.strip()], jobs=jobs, **asked)
+    _save(panels[0], output)
 
 
-def _result(
-    question: "Question", target: str, output: str, store: str | None, jobs: int | None
-) -> "Result":
-    from sparsechain.store.solving import Result
-
-    _check(output, question.system)
-    return Result.of(question, target, store, jobs)
-
-
-@command.command()
-@question_options
-@target_option
-@picture_option
-def states(question: "Question", target: str, output: str, jobs: int | None) -> None:
+@command.command(cls=Command, examples=["gw3 --target SVO-V2 -o states.svg"])
+@system_argument
+@option("target", required=True)
+@_picture
+@question_options("confidence")
+@options("store")
+def states(system: "sc.System", jobs: int | None, output: str, **asked: Any) -> None:
     """A small system's moves, in rings around the target."""
-    from sparsechain.output.plots.rings import plot_states
-    from sparsechain.output.plots.style import save
+    from sparsechain.output.plots.rings import require_drawable
 
-    save(plot_states(_result(question, target, output, None, jobs)), output)
+    warn_if_given("in this plot", "confidence")
+    require_drawable(system)
+    _save(sc.plot_states(sc.solve(system, jobs=jobs, **asked)), output)
 
 
-@command.command()
-@question_options
-@target_option
-@store_option
-@picture_option
-def distance(
-    question: "Question", target: str, output: str, store: str | None, jobs: int | None
-) -> None:
+@command.command(cls=Command, examples=["xbar:8 --target id:5 -o distance.png"])
+@system_argument
+@option("target", required=True)
+@_picture
+@question_options("confidence")
+@options("store")
+def distance(system: "sc.System", jobs: int | None, output: str, **asked: Any) -> None:
     """Success and learning time by distance from the target."""
-    from sparsechain.output.plots.distance import plot_distance
-    from sparsechain.output.plots.style import save
-
-    save(plot_distance(_result(question, target, output, store, jobs))[0], output)
+    warn_if_given("in this plot", "confidence")
+    _save(sc.plot_distance(sc.solve(system, jobs=jobs, **asked))[0], output)
 
 
-def _save_map(runs: "Runs", output: str, time: bool, system: "System | None" = None) -> None:
-    from sparsechain.output.plots.style import save
-    from sparsechain.output.plots.sweeps import plot_map
-
-    save(plot_map(runs, time=time, system=system), output, runs.inputs)
-
-
-@command.command("map")
-@sweep_or_stored(_save_map)
+@command.command(
+    "map", cls=Command, examples=["gw3 -o map.png", "results --stored --time -o map.png"]
+)
+@system_or_runs
+@_picture
 @click.option("--time", is_flag=True, help="Show learning time, instead of success.")
-@picture_option
-def map_(system: "System", output: str, time: bool, jobs: int | None, **options: Any) -> None:
+@question_options("confidence")
+@options(*SCOPE, "store")
+@option("keep_states", hidden=True, expose_value=False)  # a map always keeps them
+def map_(
+    system: "sc.System | sc.Runs", jobs: int | None, output: str, time: bool, **asked: Any
+) -> None:
     """Success from every start, for every target of a sweep."""
     from sparsechain.output.plots.sweeps import sweep_for_map
 
-    _check(output, system)
-    _save_map(sweep_for_map(system, jobs=jobs, **options), output, time, system)
+    if isinstance(system, sc.System):
+        warn_if_given("in this plot", "confidence")
+        runs = sweep_for_map(system, jobs=jobs, **asked)
+        _save(sc.plot_map(runs, time=time, system=system), output, runs.inputs)
+    else:
+        _save(sc.plot_map(system, time=time), output)
 
 
-def _save_targets(runs: "Runs", output: str) -> None:
-    from sparsechain.output.plots.style import save
-    from sparsechain.output.plots.sweeps import plot_targets
-
-    save(plot_targets(runs)[0], output, runs.inputs)
-
-
-@command.command()
-@sweep_or_stored(_save_targets)
-@picture_option
-def targets(system: "System", output: str, jobs: int | None, **options: Any) -> None:
+@command.command(cls=Command, examples=["xbar:6 --learner tla,greedy -o targets.png"])
+@system_or_runs
+@_picture
+@repeatable(*without(QUESTION, "confidence"))
+@option("confidence", hidden=True)
+@options(*SCOPE, "store", "keep_states")
+def targets(system: "sc.System | sc.Runs", jobs: int | None, output: str, **asked: Any) -> None:
     """How success and learning time vary over a sweep's targets."""
-    from sparsechain.sweeps.running import sweep
     from sparsechain.sweeps.scope import questions_of
 
-    _check(output, system)
-    # A learner with weights is refused before its sweep, and not after.
-    questions_of(system, {"learner": options["learner"]})
-    _save_targets(sweep(system, jobs=jobs, **options), output)
+    if isinstance(system, sc.System):
+        warn_if_given("in this plot", "confidence")
+        # A learner with weights is refused before its sweep, and not after.
+        questions_of(system, {"learner": asked["learner"]})
+        system = sc.sweep(system, jobs=jobs, **asked)
+    _save(sc.plot_targets(system)[0], output, system.inputs)

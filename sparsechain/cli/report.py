@@ -1,19 +1,18 @@
 """`sparsechain report`: one HTML page."""
 
 import shlex
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from sparsechain.cli._output import output_option, sweep_or_stored, typed_inputs
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import SCOPE, option, options, sweep_options
+from sparsechain.cli._system import system_or_runs
 from sparsechain.runtime.errors import InputError
 
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
-    from sparsechain.store.runs import Runs
 
-
-class _Remembering(click.Command):
+class _Remembering(Command):
     """Keeps the words that were typed, for the page to quote."""
 
     def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
@@ -21,40 +20,36 @@ class _Remembering(click.Command):
         return super().parse_args(context, words)
 
 
-def _report_stored(runs: "Runs", output: str) -> None:
-    from sparsechain.output.reports import report
-
-    report(runs, output)
-
-
-@click.command("report", cls=_Remembering)
-@sweep_or_stored(_report_stored)
-@click.option("--target", metavar="GRAMMAR", help="Report on this target, instead of a sweep.")
-@output_option("FILE.html")
+@click.command(
+    "report",
+    cls=_Remembering,
+    examples=["gw3 --target SVO-V2 -o page.html", "gw3 --keep-states -o sweep.html"],
+)
+@system_or_runs
+@option("output", required=True, metavar="FILE.html")
+@options("target", "store")
+@sweep_options
 def command(
-    system: "System", target: str | None, output: str, jobs: int | None, **options: Any
+    system: "sc.System | sc.Runs", target: str | None, output: str, jobs: int | None, **asked: Any
 ) -> None:
     """Write one self-contained page on a target, or on a sweep.
 
     Results that the store has are reused.
     """
-    from sparsechain.output.reports import report
-    from sparsechain.runtime.saving import check_output
-    from sparsechain.store.solving import Result
-    from sparsechain.sweeps.running import sweep
     from sparsechain.sweeps.scope import questions_of
 
-    check_output(output, typed_inputs(system))
     typed = click.get_current_context().meta["typed"]
-    if target is None:
-        report(sweep(system, jobs=jobs, **options), output, command=typed, jobs=jobs)
-        return
-    store, _ = options.pop("store"), options.pop("keep_states")
-    scope = [options.pop(name) for name in ("targets", "sample", "seed")]
-    question, *others = questions_of(system, options)
-    if others or scope != [None] * 3:
-        raise InputError(
-            "--target reports on one target and one value of each option: for more, use --targets "
-            "or --sample instead"
-        )
-    report(Result.of(question, target, store, jobs), output, command=typed)
+    if not isinstance(system, sc.System):
+        sc.report(system, output, jobs=jobs)
+    elif target is None:
+        sc.report(sc.sweep(system, jobs=jobs, **asked), output, command=typed, jobs=jobs)
+    else:
+        store, _ = asked.pop("store"), asked.pop("keep_states")
+        scope = [asked.pop(name) for name in SCOPE]
+        question, *others = questions_of(system, asked)
+        if others or any(value is not None for value in scope):
+            raise InputError(
+                "--target reports on one target and one value of each option: for more, use "
+                "--targets or --sample instead"
+            )
+        sc.report(sc.Result.of(question, target, store, jobs), output, command=typed)

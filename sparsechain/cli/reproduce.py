@@ -1,19 +1,16 @@
 """`sparsechain reproduce`: the memo, recomputed."""
 
-import json
-
 import click
 
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import json_option
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import options
+from sparsechain.cli._printing import show
 
 
-@click.command("reproduce")
-@click.option("--figures", metavar="FOLDER", help="Save figure1.png to figure4.png here.")
-@json_option
+@click.command("reproduce", cls=Command, examples=["", "--figures memo"])
+@click.option("--figures", metavar="DIR", help="Save figure1.png to figure4.png here.")
+@options("json")
 def command(figures: str | None, as_json: bool) -> None:
     """Recompute Niyogi & Berwick (1993), and mark where it differs."""
-    from sparsechain.output.memo import reproduce
-
-    reproduction = reproduce(figures)
-    say(json.dumps(reproduction.to_json()) if as_json else str(reproduction))
+    show(sc.reproduce(figures), as_json)

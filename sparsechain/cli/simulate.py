@@ -1,44 +1,39 @@
 """`sparsechain simulate`: runs of the learner itself, beside the exact values or the drift."""
 
-import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import OPTIONS, json_option, target_option
-from sparsechain.cli._simulation import RUN_FLAGS, seed_option, system_options
-from sparsechain.cli._unused import warn_if_given
-
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import COUNT, option, options, question_options, warn_if_given
+from sparsechain.cli._printing import say, show
+from sparsechain.cli._system import system_argument
 
 
-@click.command("simulate", context_settings={"show_default": True})
-@system_options(OPTIONS | {"rate": RUN_FLAGS["rate"]})
-@target_option
-@click.option(
-    "--runs",
-    type=click.IntRange(min=0),
-    help="Learners to run.  [default: 10000; with weights 1000, and 0 gives the drift alone]",
+@click.command(
+    "simulate",
+    cls=Command,
+    examples=["gw3 --target SVO-V2", "gw3 --target SVO-V2 --learner variational --runs 100"],
 )
-@seed_option
-@click.option(
-    "--cap",
-    type=click.IntRange(min=0),
-    help="Sentences for each run.  [default: 100000; with weights 2000/rate]",
-)
+@system_argument
+@option("target", required=True)
 @click.option(
     "--horizon",
-    type=click.IntRange(min=0),
+    type=COUNT,
+    metavar="M",
     default=10_000,
     help="Sentences that stand for the long run, with noise, a mixture or a corpus.",
 )
-@click.option("--level", default=0.99, help="The confidence level of each interval.")
 @click.option("--compare/--no-compare", default=True, help="Solve the chain or the drift too.")
-@json_option
+@question_options("confidence")
+@option("runs", show_default="10000, or 1000 with weights")
+@option("cap", show_default="100000, or 2000 / rate with weights")
+@option("seed", default=0)
+@option("level", default=0.99)
+@options("rate", "json")
 def command(
-    system: "System",
+    system: "sc.System",
     target: str,
     jobs: int | None,
     as_json: bool,
@@ -62,4 +57,4 @@ def command(
         say(f"Target {label(system, find_grammar(system, target))}, learner {question.learner}")
         if not question.is_pure:
             say(f"{input_line(question)} A run succeeds on first reaching the goal.")
-    say(json.dumps(found.to_json()) if as_json else found)
+    show(found, as_json)

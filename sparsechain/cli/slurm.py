@@ -1,24 +1,26 @@
 """`sparsechain slurm`: a sweep as an array job."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, options, sweep_options
 from sparsechain.cli._printing import data_stream
-from sparsechain.cli._sweep import endings_option, sweep_options
-
-if TYPE_CHECKING:
-    from sparsechain.grammars.system import System
+from sparsechain.cli._system import system_argument
 
 
-@click.command("slurm")
+@click.command("slurm", cls=Command, examples=["xbar:10 --store results --minutes 30 --cores 4"])
+@system_argument
+@option("store", required=True)
+@click.option("--minutes", metavar="M", default=60.0, help="The wanted length of a task.")
+@click.option("--cores", metavar="N", default=1, help="The cores of a task.")
 @sweep_options
-@endings_option
-@click.option("--store", required=True, metavar="DIR", help="A folder that every node can write.")
-@click.option("--minutes", default=60.0, show_default=True, help="The wanted length of a task.")
-@click.option("--cores", default=1, show_default=True, help="The cores of a task.")
-def command(system: "System", **options: Any) -> None:
-    """Print a SLURM array script that sweeps SYSTEM, sized by solving a sample of its targets."""
-    from sparsechain.sweeps.slurm import slurm_script
+@options("endings")
+def command(system: "sc.System", **asked: Any) -> None:
+    """Print a SLURM array script for a sweep.
 
-    data_stream().write(slurm_script(system, **options))
+    It is sized by solving a sample of the targets. Every node must be able to write to the store.
+    """
+    data_stream().write(sc.slurm_script(system, **asked))

@@ -1,44 +1,44 @@
 """`sparsechain solve`: one target."""
 
-import json
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from sparsechain.cli._exact import chain_in_fractions, exact_option
-from sparsechain.cli._printing import say
-from sparsechain.cli._question import json_option, question_options, target_option
-from sparsechain.cli._store import store_option
-
-if TYPE_CHECKING:
-    from sparsechain.modelling.question import Question
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import option, options, question_options
+from sparsechain.cli._printing import say, say_json
+from sparsechain.cli._system import system_argument
 
 
-@click.command("solve")
-@question_options
-@target_option
-@json_option
-@exact_option
-@click.option("--states", metavar="FILE.csv", help="Write the figures of every start.")
-@store_option
+@click.command(
+    "solve",
+    cls=Command,
+    examples=["gw3 --target SVO-V2", "xbar:12 --target id:5 --learner greedy --json"],
+)
+@system_argument
+@option("target", required=True)
+@question_options()
+@options("exact", "json", "states", "store")
 def command(
-    question: "Question",
-    target: str,
+    system: "sc.System",
     jobs: int | None,
     as_json: bool,
     exact: bool,
     states: str | None,
-    store: str | None,
+    **asked: Any,
 ) -> None:
     """Say whether, how surely and how fast one target is learned."""
-    from sparsechain.store.solving import Result
+    if exact:
+        from sparsechain.studies.exact.chain import require_small
 
-    result = Result.of(question, target, store, jobs)
-    chain = chain_in_fractions(question, target) if exact else None
+        require_small(system)
+    result, chain = sc.solve(system, jobs=jobs, **asked), None
+    if exact:
+        chain = sc.ExactChain(result.analysis, asked["weights"], asked["weights_column"])
     if states is not None:
         result.write_states(states)
     if as_json:
-        fractions = {"exact": chain.to_json()} if chain else {}
-        say(json.dumps(result.summary.to_json() | fractions, allow_nan=False))
+        say_json(result.summary.to_json() | ({"exact": chain.to_json()} if chain else {}))
     else:
-        say(f"{result}\n\n{chain}" if chain else str(result))
+        say(f"{result}\n\n{chain}" if chain else result)

@@ -1,19 +1,16 @@
 """`sparsechain store`: the sweeps that are on disk."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+import functools
+from typing import Any
 
 import click
 
-from sparsechain.cli._output import output_option
-from sparsechain.cli._printing import say
-from sparsechain.cli._system import jobs_option
-from sparsechain.runtime.errors import ComputeError, InputError
-
-if TYPE_CHECKING:
-    from sparsechain.store.runs import Runs
-
-_folder = click.option("--store", metavar="DIR", help="Instead of the default store.")
+import sparsechain as sc
+from sparsechain.cli._help import Command
+from sparsechain.cli._options import Callback, option, options, refuse_given
+from sparsechain.cli._printing import data_stream, say, say_json
+from sparsechain.cli.sweep import show_sweep
+from sparsechain.runtime.errors import InputError
 
 
 @click.group("store")
@@ -24,48 +21,50 @@ def command() -> None:
     """
 
 
-def _reading(function: Callable[..., None]) -> Callable[..., None]:
-    click.option("--run", default="", metavar="NAME", help="Runs whose names begin so.")(function)
-    click.option("--store", "stores", multiple=True, metavar="DIR", help="A source.")(function)
-    return click.argument("sources", nargs=-1)(function)
+def _sources(function: Callback) -> Callback:
+    """Give a command SOURCES, --store and --run. The function gets the `runs` that they hold."""
+
+    @click.argument("sources", nargs=-1)
+    @option("store", multiple=True)
+    @options("run")
+    @functools.wraps(function)
+    def opening(sources: tuple[str, ...], store: tuple[str, ...], run: str, **others: Any) -> None:
+        runs = sc.open_runs(*sources, *store, run=run)
+        if not runs.records and click.get_current_context().command is not list_runs:
+            where = ", ".join((*sources, *store)) or "the default store"
+            raise InputError(f"there is no sweep in {where}: name the store that a sweep was given")
+        function(runs, **others)
+
+    return opening
 
 
-def _open(sources: tuple[str, ...], stores: tuple[str, ...], run: str) -> "Runs":
-    from sparsechain.store.runs import open_runs
-
-    runs = open_runs(*sources, *stores, run=run)
-    if not runs.records:
-        where = ", ".join((*sources, *stores)) or "the default store"
-        raise InputError(f"there is no sweep in {where}: name the store that a sweep was given")
-    return runs
-
-
-@command.command("list")
-@_reading
-def list_runs(sources: tuple[str, ...], stores: tuple[str, ...], run: str) -> None:
+@command.command("list", cls=Command, examples=["", "results"])
+@_sources
+@options("json")
+def list_runs(runs: "sc.Runs", as_json: bool) -> None:
     """Give one line for each run."""
     from sparsechain.formats.figures import table
     from sparsechain.store.overview import title
-    from sparsechain.store.runs import open_runs
 
-    rows = [
-        [
-            record.name,
-            f"{len(record.rows.settled):,}",
-            f"{len(record.missing):,}",
-            title(record.plan),
-        ]
-        for record in open_runs(*sources, *stores, run=run).records
-    ]
-    say(table(rows, ("run", "done", "missing", "question")))
+    head = "run", "done", "missing", "question"
+    rows = [(r.name, len(r.rows.settled), len(r.missing), title(r.plan)) for r in runs.records]
+    if as_json:
+        say_json({"runs": [dict(zip(head, row, strict=True)) for row in rows]})
+    else:
+        say(table([[run, f"{done:,}", f"{left:,}", text] for run, done, left, text in rows], head))
 
 
-@command.command()
-@_reading
+@command.command(cls=Command, examples=["results", "results --missing"])
+@_sources
 @click.option("--missing", is_flag=True, help="Print only the run and digits of missing targets.")
-def status(sources: tuple[str, ...], stores: tuple[str, ...], run: str, missing: bool) -> None:
+@options("json")
+def status(runs: "sc.Runs", missing: bool, as_json: bool) -> None:
     """Show each run's progress and what it has found."""
-    for record in _open(sources, stores, run).records:
+    if as_json:
+        refuse_given(["missing"], "and --json are two formats: choose one")
+        runs.write_json(data_stream())
+        return
+    for record in runs.records:
         if not missing:
             say(f"Run {record.name} of {record}")
         elif len(targets := record.plan.space.texts(record.missing)):
@@ -73,51 +72,43 @@ def status(sources: tuple[str, ...], stores: tuple[str, ...], run: str, missing:
             click.echo(name + (b"\n" + name).join(targets.tolist()))
 
 
-@command.command()
-@_reading
-@click.option("--csv", required=True, metavar="FILE", help="The file to write.")
-def export(sources: tuple[str, ...], stores: tuple[str, ...], run: str, csv: str) -> None:
-    """Write one row for each run and target: .csv, .xlsx, or .tex for a paper."""
-    _open(sources, stores, run).write_csv(csv)
+@command.command(cls=Command, examples=["results --csv table.xlsx"])
+@_sources
+@option("csv", required=True)
+def export(runs: "sc.Runs", csv: str) -> None:
+    """Write one row for each run and target."""
+    runs.write_csv(csv)
 
 
-@command.command()
-@_reading
-@output_option("FILE.h5")
-def merge(sources: tuple[str, ...], stores: tuple[str, ...], run: str, output: str) -> None:
-    """Join stores and shards into one HDF5 file that describes itself."""
-    _open(sources, stores, run).write_hdf5(output)
+@command.command(cls=Command, examples=["first second -o merged.h5"])
+@_sources
+@option("output", required=True, metavar="FILE.h5")
+def merge(runs: "sc.Runs", output: str) -> None:
+    """Join stores and shards into one HDF5 file."""
+    runs.write_hdf5(output)
 
 
-@command.command()
+@command.command(cls=Command, examples=["merged.h5 --store again"])
 @click.argument("sources", nargs=-1, required=True)
-@click.option("--run", default="", metavar="NAME", help="Runs whose names begin so.")
-@click.option("--store", metavar="DIR", help="Keep the new results here, and resume from here.")
-@click.option("--csv", metavar="FILE", help="Write the new table.")
-@jobs_option
-def repeat(sources: tuple[str, ...], **options: Any) -> None:
-    """Compute runs again, from nothing but their merged file or store."""
-    from sparsechain.sweeps.repeating import repeat_runs
+@options("run", "store", "json", "csv", "jobs")
+def repeat(sources: tuple[str, ...], as_json: bool, **asked: Any) -> None:
+    """Compute runs again, from their merged file or store alone.
 
-    say(result := repeat_runs(*sources, **options))
-    if result.failures:
-        raise ComputeError(f"{result.failures:,} of the targets failed: see their reasons above")
+    --store keeps the new results, so that the work can be resumed.
+    """
+    show_sweep(sc.repeat_runs(*sources, **asked), as_json, "their reasons are above")
 
 
-@command.command()
-@_folder
+@command.command(cls=Command, examples=["--store results"])
+@options("store")
 def clean(store: str | None) -> None:
     """Free space without losing any sweep's results."""
-    from sparsechain.store.cleaning import clean_store
-
-    say(f"Freed {clean_store(store) / 1e6:,.1f} MB.")
+    say(f"Freed {sc.clean_store(store) / 1e6:,.1f} MB.")
 
 
-@command.command()
+@command.command(cls=Command, examples=["3f2a --store results"])
 @click.argument("run")
-@_folder
+@options("store")
 def remove(run: str, store: str | None) -> None:
     """Delete one run and all its results."""
-    from sparsechain.store.cleaning import remove_run
-
-    say(f"Freed {remove_run(run, store) / 1e6:,.1f} MB.")
+    say(f"Freed {sc.remove_run(run, store) / 1e6:,.1f} MB.")

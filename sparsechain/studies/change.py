@@ -19,7 +19,7 @@ from typing import NamedTuple, TypedDict, Unpack
 import numpy as np
 from tqdm import tqdm
 
-from sparsechain.definitions.catalog import SystemLike
+from sparsechain.definitions.catalog import SystemLike, load
 from sparsechain.learners.definition import LearnerLike
 from sparsechain.modelling.inputs import Input
 from sparsechain.modelling.model import Model, parses_of
@@ -68,6 +68,7 @@ class LanguageChange:
     start: Floats
     sentences: int | None  # that a child hears, or no end
     generations: int
+    progress: bool
 
     @classmethod
     def of(
@@ -77,14 +78,15 @@ class LanguageChange:
         sentences: str | float,
         generations: int,
         start: PopulationLike,
+        progress: bool = True,
     ) -> "LanguageChange":
         plain = Question(question.system, learner=question.learner, traced=question.traced)
         if question.options | {"noise": None} != plain.options:
             raise InputError("generations have no target: give only a learner, weights and noise")
         if not 0 <= generations <= MOST_GENERATIONS:
             raise InputError(f"there are {generations} generations: give 0 to {MOST_GENERATIONS:,}")
-        people = (population_of(question.system, each) for each in (parents, start))
-        return cls(question, next(people), next(people), sentence_limit(sentences), generations)
+        speakers, starts = (population_of(question.system, each) for each in (parents, start))
+        return cls(question, speakers, starts, sentence_limit(sentences), generations, progress)
 
     @cached_property
     def _speech(self) -> Speech:
@@ -96,7 +98,8 @@ class LanguageChange:
         machine.require_memory(8 * (count + 1) * grammars, f"{count:,} generations")
         shares, births = np.empty((count + 1, grammars)), range(1, count + 1)
         shares[0] = self.parents
-        shown = tqdm(births, unit=" generations", delay=2, leave=False, disable=None)
+        hidden = None if self.progress else True  # None hides it where there is no terminal
+        shown = tqdm(births, unit=" generations", delay=2, leave=False, disable=hidden)
         return shares, np.zeros(count + 1), shown
 
     def history(self, learn: Callable[[Input], Evolved]) -> Trajectory:
@@ -163,6 +166,7 @@ def generations(
     generations: int = 30,
     start: PopulationLike = "uniform",
     jobs: int | None = None,
+    progress: bool = True,
     **options: Unpack[GenerationOptions],
 ) -> Trajectory:
     """Follow a population whose children hear their parents' mixture of languages.
@@ -181,6 +185,8 @@ def generations(
         Where each child begins, written as the parents are.
     jobs : int, optional
         The most cores to use.
+    progress : bool
+        Show progress on standard error.
     **options
         `learner`, `weights` and `weights_column`: see `ask`. `noise` is the share of each parent's
         sentences that are drawn evenly from outside its own language.
@@ -195,6 +201,7 @@ def generations(
     >>> sc.generations("gw3", "SVO-V2", 128, generations=2).share("SVO-V2").round(4)
     array([1.    , 0.6333, 0.0333])
     """
-    change = LanguageChange.of(ask(system, **options), parents, sentences, generations, start)
+    question = ask(load(system, jobs=jobs), **options)
+    change = LanguageChange.of(question, parents, sentences, generations, start, progress)
     with using_cores(machine.cores(jobs)):
         return change.trajectory()

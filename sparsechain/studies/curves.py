@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from sparsechain.definitions.catalog import SystemLike
+from sparsechain.definitions.catalog import SystemLike, load
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.modelling.analysis import Analysis, analysing
 from sparsechain.modelling.question import SentenceCounts, sentence_counts
@@ -49,7 +49,7 @@ def curve(
     >>> round(found.chances["worst"][0], 4), found.sentences_needed(0.99)
     (0.8356, 101)
     """
-    question = ask_any(system, options)
+    question = ask_any(load(system, jobs=jobs), options)
     if isinstance(question, WeightQuestion):
         return weight_curve(question, target, sentences, jobs)
     with analysing(question, target, jobs) as analysis:

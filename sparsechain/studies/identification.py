@@ -8,12 +8,13 @@ sentence which no rival has be heard, which is sufficient. So is Σ p^m ≤ δ, 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Unpack
 
 import numpy as np
 
-from sparsechain.definitions.catalog import SystemLike
+from sparsechain.definitions.catalog import SystemLike, load
+from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import counted, duration, table
 from sparsechain.grammars.targets import GrammarLike, find_grammar, label
 from sparsechain.modelling.analysis import Analysis, analysing
@@ -23,6 +24,7 @@ from sparsechain.modelling.question import Options, ask
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Array, Floats
 from sparsechain.runtime.keywords import checked_keywords
+from sparsechain.runtime.saving import PathLike
 from sparsechain.solvers.chain_curves import CONFIDENCES
 from sparsechain.studies.results import TargetStudy, warn_of_unused
 
@@ -70,6 +72,14 @@ class Batch(TargetStudy):
     unique_sentences: int
     unique_share: float
     bounds: list[Bounds]
+
+    def write_csv(self, path: PathLike) -> None:
+        """Write one row for each confidence. A bound that does not exist is an empty cell."""
+        columns = {
+            each.name: np.array([getattr(row, each.name) for row in self.bounds], object)
+            for each in fields(Bounds)
+        }
+        save_table(path, columns, self.inputs)
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -139,13 +149,14 @@ def batch(
     >>> sc.batch("gw3", "VOS-V2", confidence=0.99).bounds
     [Bounds(confidence=0.99, necessary=7, sufficient=9, union=7)]
     """
-    with analysing(ask(system, **options), target, jobs) as analysis:
-        return batch_bounds(analysis)
+    question = ask(load(system, jobs=jobs), **options)
+    question.require_pure("batch, whose learner drops a grammar at its first failure")
+    warn_of_unused(question, "the batch bounds", "learner", "start")
+    with analysing(question, target, jobs) as analysis:
+        return _batch_of(analysis)
 
 
-def batch_bounds(analysis: Analysis) -> Batch:
-    analysis.question.require_pure("batch, whose learner drops a grammar at its first failure")
-    warn_of_unused(analysis.question, "the batch bounds", "learner", "start")
+def _batch_of(analysis: Analysis) -> Batch:
     confidences = analysis.question.confidence or CONFIDENCES
     doubts = [doubt_of(confidence) for confidence in confidences]
     system, parses = analysis.question.system, analysis.goals.heard

@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from sparsechain.definitions.catalog import SystemLike
+from sparsechain.definitions.catalog import SystemLike, load
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.modelling.analysis import Analysis, analysing
 from sparsechain.modelling.question import SentenceCounts, sentence_counts
@@ -60,7 +60,7 @@ def parameters(
     >>> v2.name, round(v2.after[0], 4), round(v2.end, 4)
     ('v2', 0.5433, 0.6333)
     """
-    question = ask_any(system, options)
+    question = ask_any(load(system, jobs=jobs), options)
     if isinstance(question, WeightQuestion):
         return weight_outcomes(question, target, sentences, jobs)
     with analysing(question, target, jobs) as analysis:

@@ -42,6 +42,8 @@ def scale(
     timed: int = 3,
     store: PathLike | None = None,
     jobs: int | None = None,
+    rebuild: bool = False,
+    progress: bool = True,
 ) -> Scaling:
     """Find how learning, and the cost of analysing it, grow with the number of parameters.
 
@@ -65,6 +67,10 @@ def scale(
         The folder that keeps the sweeps' results.
     jobs : int, optional
         The most cores that the sweeps use.
+    rebuild : bool
+        Compile each system again, ignoring its cached copy.
+    progress : bool
+        Show progress on standard error.
 
     Returns
     -------
@@ -87,12 +93,20 @@ def scale(
     names = [(each, size, _sized(each, size, size_option)) for size in order for each in families]
     points, inputs = [], set[PathLike]()
     for each, size, name in names:
-        log.info("Sweeping %s", name)
-        system = load(name, jobs=jobs)
+        if progress:
+            log.info("Sweeping %s", name)
+        system = load(name, jobs=jobs, rebuild=rebuild)
         for rule in learners.values():
             question = ask(system, learner=rule, goal=goal)
             swept = sweep(
-                system, sample=sample, seed=seed, store=store, jobs=jobs, learner=rule, goal=goal
+                system,
+                sample=sample,
+                seed=seed,
+                store=store,
+                jobs=jobs,
+                progress=progress,
+                learner=rule,
+                goal=goal,
             )
             points.append(_point(question, each, size, swept.records[0], timed))
             inputs.update(swept.inputs)

@@ -18,6 +18,7 @@ import sparsechain as sc
 from sparsechain.cli import main
 from sparsechain.studies.exact.display import matrices_latex
 from tests.awkward import SHOWN, awkward_system
+from tests.cli.listing import leaves
 from tests.conftest import ROOT
 
 CASES = ROOT / "tests/cases"
@@ -161,7 +162,7 @@ def test_leaving_gives_one_line(monkeypatch, cause, status, message):
     def fail(*_, **__):
         raise cause
 
-    monkeypatch.setattr("sparsechain.definitions.catalog.load", fail)
+    monkeypatch.setattr("sparsechain.definitions.catalog._load_named", fail)
     result = run("solve", "gw3", "--target", "010")
     assert result.exit_code == status and message in result.stderr
     assert result.stderr.count("\n") == 1
@@ -174,14 +175,6 @@ def test_a_closed_pipe_is_quiet():
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (1, b"")
-
-
-def leaves(command=main, words=()):
-    if not isinstance(command, click.Group):
-        yield words, command
-        return
-    for name in command.list_commands(None):
-        yield from leaves(command.get_command(None, name), (*words, name))
 
 
 def test_every_command_refuses_a_repeat_that_it_would_drop():
@@ -210,7 +203,8 @@ def test_help_has_every_command_and_its_whole_summary():
 @pytest.mark.parametrize("words", ["systems", "systems --verbose", "--verbose systems"])
 def test_verbose_shows_debug_messages(monkeypatch, words):
     log = logging.getLogger("sparsechain.solvers")
-    monkeypatch.setattr(main.get_command(None, "systems"), "callback", lambda: log.debug("route"))
+    command = main.get_command(None, "systems")
+    monkeypatch.setattr(command, "callback", lambda as_json: log.debug("route"))
     assert run(*words.split()).stderr == "route\n" * ("--verbose" in words)
 
 
@@ -261,7 +255,7 @@ def test_an_early_interrupt_gives_one_line(where):
 def test_a_lone_surrogate_is_spelled_out(words):
     """A file's name has one for each byte that is not UTF-8."""
     system = replace(sc.load("table.tsv"), name="\udcff.tsv")
-    with mock.patch("sparsechain.definitions.catalog.load", return_value=system):
+    with mock.patch("sparsechain.definitions.catalog._load_named", return_value=system):
         result = run(*words.split(), "table.tsv")
     assert result.exit_code == 0
     assert "-o" in words or "\\udcff.tsv" in result.stdout
@@ -275,7 +269,7 @@ def test_a_result_with_a_lone_surrogate_can_be_printed():
 def test_text_that_cannot_be_encoded_gives_one_line():
     system = sc.load("table.tsv")
     system = replace(system, sentences=("\ud800", *system.sentences[1:]))
-    with mock.patch("sparsechain.definitions.catalog.load", return_value=system):
+    with mock.patch("sparsechain.definitions.catalog._load_named", return_value=system):
         result = run("languages", "table.tsv")
     assert result.exit_code == 2 and "\\ud800" in result.stderr
 

@@ -237,11 +237,9 @@ def test_an_unfinished_or_needless_search_says_so():
 @pytest.mark.parametrize(
     "words",
     [
-        "design start gw3 --confidence 0.9",
         "design start gw3 --start any-setting",
         "design delay gw3 --sentences inf",
         "design delay gw3 --learner greedy",
-        "design input gw3 --target 010 --noise 0.1",
         "design input gw3 --target 010 --factor nan",
         "mature gw3 --stage v2:1 --target 010 --sample 2",
         "mature gw3 --stage v2:1 --simulate 5",

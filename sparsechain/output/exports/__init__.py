@@ -1,5 +1,5 @@
 """A chain in the formats of other programs."""
 
-from sparsechain.output.exports.writing import export, export_analysis
+from sparsechain.output.exports.writing import export
 
-__all__ = ["export", "export_analysis"]
+__all__ = ["export"]

@@ -12,6 +12,7 @@ from sparsechain.output.exports import formats
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike, check_output, output
+from sparsechain.studies.results import warn_of_unused
 
 # The first file is the one that the user names. The others differ from it in their endings.
 FILES: dict[str, dict[str, formats.FormatWriter]] = {
@@ -73,15 +74,14 @@ def export(
     >>> [file.name for file in sc.export("gw3", "SVO-V2", "chain.tra", format="storm")]
     ['chain.tra', 'chain.lab', 'chain.rew']
     """
-    with analysing(ask(load(system, jobs=jobs), **options), target, jobs) as analysis:
-        return export_analysis(analysis, path, format, index)
+    question = ask(load(system, jobs=jobs), **options)
+    warn_of_unused(question, "an exported chain", "confidence")
+    with analysing(question, target, jobs) as analysis:
+        return _write(analysis, path, format, index)
 
 
-def export_analysis(
-    analysis: Analysis,
-    path: PathLike,
-    format: str | None = None,
-    index: PathLike | None = None,
+def _write(
+    analysis: Analysis, path: PathLike, format: str | None, index: PathLike | None
 ) -> list[Path]:
     inputs = analysis.question.inputs
     named = check_output(path, inputs)

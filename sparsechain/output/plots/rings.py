@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
+from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import name_of
 from sparsechain.output.plots import style
 from sparsechain.output.plots.distance import plot_title
@@ -43,6 +44,14 @@ class Move(NamedTuple):
     chance: float
 
 
+def require_drawable(system: System) -> None:
+    if system.grammar_count > MOST_GRAMMARS:
+        raise InputError(
+            f"{system.name} has {system.grammar_count:,} grammars, and a state diagram is for at "
+            f"most {MOST_GRAMMARS}: use `sparsechain plot distance`"
+        )
+
+
 def plot_states(result: Result, axes: Axes | None = None) -> Axes:
     """Draw the moves between at most 64 grammars, in rings by distance from the target.
 
@@ -65,12 +74,8 @@ def plot_states(result: Result, axes: Axes | None = None) -> Axes:
     Target 010 (SVO-V2) of gw3, learner tla
     Goal: any grammar with the target's language
     """
-    system, analysis = result.question.system, result.analysis
-    if system.grammar_count > MOST_GRAMMARS:
-        raise InputError(
-            f"{system.name} has {system.grammar_count:,} grammars, and a state diagram is for at "
-            f"most {MOST_GRAMMARS}: use `sparsechain plot distance`"
-        )
+    require_drawable(system := result.question.system)
+    analysis = result.analysis
     model, classes = analysis.roaming, analysis.solution.classes
     if len(states := model.listing) > MOST_GRAMMARS:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Unpack
 
 import matplotlib
 import numpy as np
@@ -14,16 +14,17 @@ from sparsechain.definitions.catalog import load
 from sparsechain.grammars.space import Parameter, Space
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import short_label
-from sparsechain.modelling.question import SystemLike
+from sparsechain.modelling.question import Options, SystemLike
 from sparsechain.output.plots import style
 from sparsechain.output.plots.distance import axis_titles, goal_line, is_wide
 from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.errors import InputError
+from sparsechain.runtime.saving import PathLike
 from sparsechain.store.overview import title
 from sparsechain.store.records import Record
 from sparsechain.store.runs import Runs
 from sparsechain.sweeps.running import sweep
-from sparsechain.sweeps.scope import choose_targets
+from sparsechain.sweeps.scope import Targets, choose_targets, questions_of
 
 # The starts of a map are kept in the store, at 40 bytes a pair.
 MOST_PAIRS = 2**26
@@ -35,21 +36,30 @@ STRIP = 0.032  # its thickness, as a share of the map
 BINS = 40
 
 
-def sweep_for_map(system: System, **options: Any) -> Runs:
-    """A sweep that keeps its starts. One that is too large is refused before it begins."""
-    targets = choose_targets(system, *(options.get(name) for name in ("targets", "sample", "seed")))
-    if len(targets) * system.grammar_count > MOST_PAIRS:
+def sweep_for_map(
+    system: System,
+    targets: Targets | None = None,
+    *,
+    sample: int | None = None,
+    seed: int | None = None,
+    store: PathLike | None = None,
+    jobs: int | None = None,
+    **options: Unpack[Options],
+) -> Runs:
+    """A sweep that keeps its starts. One that cannot be drawn is refused before it begins."""
+    questions_of(system, {"learner": options.get("learner", "tla")})
+    codes = choose_targets(system, targets, sample, seed)
+    if len(codes) * system.grammar_count > MOST_PAIRS:
         raise InputError(
-            f"a map of {len(targets):,} targets and {system.grammar_count:,} starts is past the "
+            f"a map of {len(codes):,} targets and {system.grammar_count:,} starts is past the "
             f"limit of {MOST_PAIRS:,} pairs: give --sample "
             f"{max(1, MOST_PAIRS // system.grammar_count)} or less, or use `plot targets`"
         )
-    if any(
-        isinstance(v, list | tuple) and len(v) > 1 for n, v in options.items() if n != "targets"
-    ):
-        raise InputError("a map shows one run: give one value of each option")
-    options["keep_states"] = True
-    return sweep(system, **options)
+    # A file of targets may be a pipe, which can be read only once.
+    named = None if targets is None else system.space.texts(codes).astype(str).tolist()
+    return sweep(
+        system, named, sample=sample, seed=seed, store=store, jobs=jobs, keep_states=True, **options
+    )
 
 
 def plot_map(

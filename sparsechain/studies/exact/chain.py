@@ -14,6 +14,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sparsechain.formats.figures import table
+from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import GrammarLike, find_grammar, label
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.question import Options, SystemLike, WeightsLike, ask
@@ -56,6 +57,14 @@ def exact_chain(
     return ExactChain(analysis, options.get("weights"), options.get("weights_column"))
 
 
+def require_small(system: System) -> None:
+    if system.grammar_count > MOST_GRAMMARS:
+        raise InputError(
+            f"{system.name} has {system.grammar_count:,} grammars, and fractions and matrices "
+            f"are for at most {MOST_GRAMMARS}: use solve without --exact, or fewer parameters"
+        )
+
+
 @dataclass(frozen=True, repr=False)
 class ExactChain:
     """Rows, columns and lists follow `grammars`. Each part is computed when first used.
@@ -76,11 +85,7 @@ class ExactChain:
                 "fractions and matrices are for a learner that keeps a grammar that parses the "
                 f"sentence, and {question.learner} may leave one: use solve without --exact"
             )
-        if system.grammar_count > MOST_GRAMMARS:
-            raise InputError(
-                f"{system.name} has {system.grammar_count:,} grammars, and fractions and matrices "
-                f"are for at most {MOST_GRAMMARS}: use solve without --exact, or fewer parameters"
-            )
+        require_small(system)
         if (count := len(self._rows)) > MOST_STATES:
             raise InputError(
                 f"with its memory or illegal starts this chain has {count:,} states, and fractions "
