@@ -82,7 +82,7 @@ class Maturation(TargetStudy):
         columns = {
             "stage": np.arange(1, len(self.stages) + 1),
             "parameters": np.array([",".join(s.parameters) for s in self.stages], "O"),
-            "sentences": np.array(list(map(str, lengths)), "S"),
+            "sentences": np.array(lengths, object),
             "success": np.array([each.success for each in self.stages]),
         }
         save_table(path, columns, self.inputs)

@@ -100,7 +100,7 @@ def test_latex_keeps_names_as_text(tmp_path):
     source = 'parameters = ["p"]\nnames = {r"a_b&\\input{x}%": "1"}\nforms = [0]\n'
     source += 'def sentences(p, form):\n    return ["x" if p.p else "y"]\n'
     result = run("matrix", saved(tmp_path, source, "named.py"), "--target", "1", "--latex")
-    assert r"{1 (a\_b\&\textbackslash{}input\{x\}\%)}" in result.stdout, result.output
+    assert r"1 (a\_b\&\textbackslash{}input\{x\}\%) &" in result.stdout, result.output
 
 
 def test_solve_gives_fractions(tmp_path):

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from sparsechain.formats.figures import table
-from sparsechain.formats.latex import escaped
+from sparsechain.formats.latex import escaped, line, powers_of_ten, tabular
 from sparsechain.studies.exact.chain import ExactChain, fraction_text
 from sparsechain.studies.exact.spectrum import Eigenvalue
 
@@ -58,14 +58,13 @@ def matrices_text(chain: ExactChain, exact: bool) -> str:
 
 
 def matrices_latex(chain: ExactChain, exact: bool) -> str:
-    """Three tabulars, which need no package."""
+    """Three tables: the matrix, its limit and its spectrum."""
     plain = fraction_text if exact else decimal_text
 
     def write(number: Fraction) -> str:
         return _mathematics(plain(number))
 
-    # Braces keep a row that opens with [ or * from being read as an option of the line break.
-    names = [f"{{{escaped(name)}}}" for name in chain.labels]
+    names = [escaped(name) for name in chain.labels]
     parts = [
         _tabular(title, ["", *chain.grammars], _cells(getattr(chain, name), names, write))
         for name, title in TITLES.items()
@@ -74,7 +73,8 @@ def matrices_latex(chain: ExactChain, exact: bool) -> str:
         [_mathematics(_eigenvalue_text(each, plain)), str(each.multiplicity)]
         for each in chain.spectrum
     ]
-    return "\n\n".join([*parts, _tabular("Spectrum", ["eigenvalue", "multiplicity"], rows)])
+    parts.append(_tabular("Spectrum", ["eigenvalue", "multiplicity"], rows))
+    return "\n\\bigskip\n".join(parts).rstrip()
 
 
 def _cells(matrix: Sequence[Sequence[Fraction]], rows: list[str], write: Writer) -> list[list[str]]:
@@ -95,10 +95,10 @@ def _eigenvalue_text(eigenvalue: Eigenvalue, write: Writer) -> str:
 
 def _mathematics(number: str) -> str:
     number = re.sub(r"(\d+)/(\d+)", r"\\frac{\1}{\2}", number)
-    return "$" + re.sub(r"e\+?(-?\d+)", r" \\times 10^{\1}", number) + "$"
+    return f"${powers_of_ten(number)}$"
 
 
 def _tabular(title: str, head: list[str], rows: list[list[str]]) -> str:
-    first, *others = (" & ".join(row) + r" \\" for row in (head, *rows))
-    opening = rf"\begin{{tabular}}{{l|{'c' * (len(head) - 1)}}}"
-    return "\n".join([f"% {title}", opening, first, r"\hline", *others, r"\end{tabular}"])
+    # Without the space, the fractions of neighbouring rows would touch.
+    body = [f"{line(row)}[1ex]" for row in rows]
+    return tabular("l|" + "c" * (len(head) - 1), [line(head)], body, [title])
