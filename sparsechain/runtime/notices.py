@@ -16,7 +16,6 @@ TOPICS = {
     "solvers.chains.edges": "the learner's moves",
     "solvers.graphs": "finding traps",
     "solvers.classes": "finding traps",
-    "solvers.cube_graphs": "large chains",
     "solvers.chains.cube": "large chains",
     "solvers.flow": "solving in blocks",
     "solvers.chains.flips": "moves of several parameters",

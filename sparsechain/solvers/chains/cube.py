@@ -9,12 +9,12 @@ import numpy as np
 from sparsechain.runtime import bitset, scratch
 from sparsechain.runtime.arrays import Array, Floats, Mask
 from sparsechain.runtime.team import MOST_PARTS, over_ranges, over_slices, parts_for
-from sparsechain.solvers import cube_graphs
 from sparsechain.solvers.chains import cube_kernels
 from sparsechain.solvers.chains.base import Chain, Corrector, subtract_flows
 from sparsechain.solvers.chains.copies import Copies, settings_of
 from sparsechain.solvers.chains.edges import WholeCube, narrowed
 from sparsechain.solvers.flow.solver import Flow
+from sparsechain.solvers.graphs import cube as cube_graph
 from sparsechain.solvers.linear.walk import corrector_for_walk
 from sparsechain.solvers.residuals import Residual
 
@@ -127,11 +127,11 @@ class CubeChain(WholeCube):
         subtract_flows(self, vector, residual)
 
     def components(self) -> Array:
-        return cube_graphs.components(self.edges.present)
+        return cube_graph.components(self.edges.present, self.edges.flips)
 
     def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
         return self._gathered(self.edges.weights, _ONES if vector is None else vector, labels)
 
     def reaching(self, ends: Mask) -> Mask:
-        found = cube_graphs.closure(self.edges.present, bitset.pack(ends), forward=False)
+        found = cube_graph.closure(self.edges.present, bitset.pack(ends), forward=False)
         return bitset.unpack(found, self.size)

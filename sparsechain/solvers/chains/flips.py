@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sparsechain.runtime import bitset, scratch
-from sparsechain.runtime.arrays import Array, Floats, Integers, Mask, Words
+from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
@@ -24,14 +24,12 @@ from sparsechain.runtime.lanes import (
     spread,
     store,
     swap,
-    swap_bits,
-    trailing_zeros,
     unequal,
 )
 from sparsechain.runtime.team import over_ranges, parts_for
 from sparsechain.solvers.chains.base import subtract_flows
 from sparsechain.solvers.chains.edges import WholeCube
-from sparsechain.solvers.graphs import UNSEEN
+from sparsechain.solvers.graphs import flips as flip_graph
 from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW, Residual
 
 _NO_LABELS = np.empty(0, np.int32)
@@ -85,13 +83,7 @@ class FlipChain(WholeCube):
         subtract_flows(self, vector, residual)
 
     def components(self) -> Array:
-        """One giant component is usual, and costs only two closures."""
-        present, flips = self.edges.present, self.edges.flips
-        seed = bitset.pack(np.arange(self.size) == _busiest(present, flips))
-        giant = _closure(present, flips, seed, True) & _closure(present, flips, seed, False)
-        labels = bitset.unpack(giant, self.size).astype(np.int32) + np.int32(UNSEEN)
-        _tarjan(present, flips, labels)
-        return labels
+        return flip_graph.components(self.edges.present, self.edges.flips)
 
     def escape(self, labels: Array, vector: Floats | None = None) -> Floats:
         moved, given = scratch.empty(self.size), np.empty(0) if vector is None else vector
@@ -99,7 +91,7 @@ class FlipChain(WholeCube):
         return moved
 
     def reaching(self, ends: Mask) -> Mask:
-        found = _closure(self.edges.present, self.edges.flips, bitset.pack(ends), False)
+        found = flip_graph.closure(self.edges.present, self.edges.flips, bitset.pack(ends), False)
         return bitset.unpack(found, self.size)
 
 
@@ -197,89 +189,3 @@ def _subtract(
             summed, bulk = fma(weight, step, summed), fma(weight, magnitude(step), bulk)
         store(high, start, summed)
         store(noise, start, fma(rounding, bulk, load(noise, start) + spread(UNDERFLOW, vector)))
-
-
-@kernel
-def _has(present: Words, state: int, index: int) -> int:
-    return int(present[state >> 6, index] >> np.uint64(state & 63) & np.uint64(1))
-
-
-@kernel
-def _busiest(present: Words, flips: Integers) -> int:
-    """Among a sample of states, the one with most edges that can be walked straight back."""
-    busiest, most, size = 0, 0, 64 * len(present)
-    for state in range(0, size, size >> 8 | 1):
-        count = 0
-        for index, flip in enumerate(flips):
-            count += _has(present, state, index) & _has(present, state ^ flip, index)
-        if count > most:
-            busiest, most = state, count
-    return busiest
-
-
-@kernel
-def _closure(present: Words, flips: Integers, seeds: Words, forward: bool) -> Words:
-    """The states that the seeds reach or, backward, that reach the seeds."""
-    found, direction, changed = seeds.copy(), 0, True
-    while changed:
-        changed = False
-        for step in range(len(found)):
-            word = step ^ direction
-            for index, flip in enumerate(flips):
-                if forward:
-                    sent = _crossed(found[word] & present[word, index], flip)
-                    other = word ^ flip >> 6
-                else:
-                    sent, other = _crossed(found[word ^ flip >> 6], flip), word
-                    sent &= present[word, index]
-                changed |= sent & ~found[other] != 0
-                found[other] |= sent
-        direction ^= len(found) - 1
-    return found
-
-
-@kernel
-def _crossed(word: np.uint64, flip: int) -> np.uint64:
-    """Position i takes position i XOR the flip's six low bits."""
-    low = flip & 63
-    while low:
-        word, low = swap_bits(word, trailing_zeros(low)), low & low - 1
-    return word
-
-
-@kernel
-def _tarjan(present: Words, flips: Integers, labels: Array) -> None:
-    """Label the unseen states from 1 up (Tarjan 1972).
-
-    While a state waits for its component, its label is -2 minus its place in `waiting`.
-    """
-    stacks = np.empty((4, len(labels)), np.int32)
-    waiting, path, lowest, tried = stacks[0], stacks[1], stacks[2], stacks[3]
-    count, waiters = 1, 0
-    for root in range(len(labels)):
-        depth, entering = -1, root if labels[root] == UNSEEN else -1
-        while entering >= 0 or depth >= 0:
-            if entering >= 0:
-                depth += 1
-                path[depth], lowest[depth], tried[depth] = entering, waiters, 0
-                labels[entering], waiting[waiters] = -2 - waiters, entering
-                waiters, entering = waiters + 1, -1
-            state, low = path[depth], lowest[depth]
-            for index in range(tried[depth], len(flips)):
-                # Without an edge the state meets itself, which changes nothing.
-                other = state ^ flips[index] * _has(present, state, index)
-                label = labels[np.uint32(other)]
-                if label == UNSEEN:
-                    entering, tried[depth] = other, index + 1
-                    break
-                low = min(low, -2 - label if label < 0 else low)
-            lowest[depth] = low
-            if entering >= 0:
-                continue
-            if low == -2 - labels[state]:
-                for place in range(low, waiters):
-                    labels[waiting[place]] = count
-                count, waiters = count + 1, low
-            depth -= 1
-            if depth >= 0:
-                lowest[depth] = min(lowest[depth], low)

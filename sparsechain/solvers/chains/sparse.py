@@ -10,7 +10,7 @@ from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.jit import inner_kernel, kernel
 from sparsechain.runtime.lanes import product_error, two_sum
-from sparsechain.solvers.graphs import Condensation, condense, reach
+from sparsechain.solvers.graphs.rows import Condensation, condense, reach
 from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW, Residual
 
 # A kernel takes an empty array for what is absent.

@@ -12,7 +12,7 @@ import numpy as np
 from sparsechain.runtime.arrays import Array, Words
 from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import LANE_BITS, WIDTH, popcount
-from sparsechain.solvers.cube_graphs import cube_components
+from sparsechain.solvers.graphs.cube import components_of_moves
 
 LEAST_ROWS = 8  # smaller components are solved together
 _ONE_ROW = np.uint64(2**WIDTH - 1)
@@ -35,7 +35,7 @@ def order_of(present: Words, most_rows: float = np.inf) -> Order | None:
     None if a component has more than `most_rows`.
     """
     moves = _list_moves(present)
-    labels = cube_components(moves >> LANE_BITS)
+    labels = components_of_moves(moves >> LANE_BITS)
     if len(labels) > most_rows and np.bincount(labels).max() > most_rows:
         return None
     return Order(*_arrange(moves, labels))

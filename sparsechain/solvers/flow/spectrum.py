@@ -24,7 +24,7 @@ from sparsechain.runtime.lanes import (
 from sparsechain.solvers.flow.block import TERM_ERROR, Block, among, gather
 from sparsechain.solvers.flow.order import Order
 from sparsechain.solvers.flow.refinement import Equations, Sweeper, solve_loosely
-from sparsechain.solvers.graphs import tarjan
+from sparsechain.solvers.graphs.rows import label_rows
 
 MOST_STEPS = 30
 SMALLEST_ENTRY = 1e-30
@@ -132,7 +132,7 @@ def _separate(block: Block, size: int) -> tuple[Array, int]:
             count += block.weights[WIDTH * link + lane] != 0
         starts[state + 1] = count
     labels = np.empty(size + 1, np.int32)
-    components = tarjan(starts, ends, labels, np.empty((size, 4), np.int32))
+    components = label_rows(starts, ends, labels, np.empty((size, 4), np.int32))
     for state in range(size):
         for edge in range(starts[state], starts[state + 1]):
             if labels[ends[edge]] != labels[state]:

@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.jit import inner_kernel
 from sparsechain.solvers.chains.sparse import SparseChain
-from sparsechain.solvers.graphs import Condensation, grouped
+from sparsechain.solvers.graphs.rows import Condensation, grouped
 
 # For each state, in the units of `Chain.cost`: less than it takes to find a better order.
 CHEAP = 300

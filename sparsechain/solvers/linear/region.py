@@ -12,7 +12,7 @@ from sparsechain.runtime.machine import fits
 from sparsechain.runtime.team import over_slices
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.chains.sparse import SparseChain
-from sparsechain.solvers.graphs import grouped
+from sparsechain.solvers.graphs.rows import grouped
 from sparsechain.solvers.linear.band import Band
 from sparsechain.solvers.linear.pockets import SlowStates
 from sparsechain.solvers.routes import Route, is_open

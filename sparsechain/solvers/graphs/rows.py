@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel
-
-UNSEEN = -1
+from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.solvers.graphs.tarjan import NO_END, UNSEEN, tarjan
 
 
 class Condensation(NamedTuple):
@@ -30,7 +29,7 @@ class Condensation(NamedTuple):
 def condense(starts: Integers, ends: Array) -> Condensation:
     size = len(starts) - 1
     labels = np.empty(size + 1, np.int32)
-    count = tarjan(starts, ends, labels, np.empty((size, 4), np.int32))
+    count = label_rows(starts, ends, labels, np.empty((size, 4), np.int32))
     return grouped(labels[:size], count)
 
 
@@ -77,44 +76,24 @@ def _group(labels: Array, order: Integers, bounds: Integers) -> None:
 
 
 @inner_kernel
-def tarjan(starts: Integers, ends: Array, labels: Array, stacks: Array) -> int:
-    """Label and count the components (Tarjan 1972). The labels have one entry more than the states.
-
-    Columns 0 to 2 of `stacks` hold the search's path, and column 3 the states that wait for their
-    component. While a state waits, its label is -2 minus its row there.
-    """
-    size, count, waiters = len(starts) - 1, 0, 0
+def label_rows(starts: Integers, ends: Array, labels: Array, stacks: Array) -> int:
+    """Label and count the components. The labels have one entry more than the states."""
+    size = len(starts) - 1
     for state in range(size):
         labels[state] = UNSEEN
     labels[size] = 0
-    for root in range(size):
-        if labels[root] != UNSEEN:
-            continue
-        depth, state, entering, low, edge = 0, root, True, 0, 0
-        while True:
-            if entering:
-                low, edge, entering = waiters, starts[state], False
-                labels[state], stacks[waiters, 3] = -2 - waiters, state
-                waiters += 1
-            while edge < starts[state + 1]:
-                other, edge = ends[np.uint64(edge)], edge + 1
-                label = labels[np.uint32(other)]
-                if label == UNSEEN:
-                    stacks[depth, 0], stacks[depth, 1], stacks[depth, 2] = state, low, edge
-                    depth, state, entering = depth + 1, other, True
-                    break
-                low = min(low, -2 - label if label < 0 else low)
-            if entering:
-                continue
-            if low == -2 - labels[state]:
-                for place in range(low, waiters):
-                    labels[stacks[place, 3]] = count
-                count, waiters = count + 1, low
-            if not depth:
-                break
-            depth -= 1
-            state, low, edge = stacks[depth, 0], min(low, stacks[depth, 1]), stacks[depth, 2]
-    return count
+    return tarjan((starts, ends), _first_in_row, _next_in_row, labels, stacks, 0, 0, 0)
+
+
+@included
+def _first_in_row(graph: tuple[Integers, Array], state: int, is_root: bool) -> int:
+    return int(graph[0][state])
+
+
+@included
+def _next_in_row(graph: tuple[Integers, Array], state: int, edge: int) -> tuple[int, int]:
+    starts, ends = graph
+    return (ends[np.uint64(edge)] if edge < starts[state + 1] else NO_END), edge + 1
 
 
 @inner_kernel

@@ -8,11 +8,12 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import kernel
-from sparsechain.runtime.lanes import LOWER_HALVES, add_where, swap_bits, trailing_zeros
+from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.lanes import LOWER_HALVES, add_where, swap_bits
 from sparsechain.runtime.team import over_ranges, parts_for
 from sparsechain.solvers.chains.copies import settings_of
-from sparsechain.solvers.graphs import UNSEEN
+from sparsechain.solvers.graphs.flips import giant_seed
+from sparsechain.solvers.graphs.tarjan import NO_END, UNSEEN, tarjan
 
 LEAST_SPLIT_BIT = 7  # threads with shorter runs of states would fight over cache lines
 
@@ -24,15 +25,13 @@ def closure(present: Words, seeds: Words, forward: bool) -> Words:
     return found
 
 
-def components(present: Words) -> Array:
+def components(present: Words, flips: Integers) -> Array:
     """Label each state's component. One giant component is usual, and costs only two closures."""
     size = 64 * len(present)
     moves = scratch.filled(size, 0, np.uint32)
     two_way = _two_way(present)
     over_ranges(_list_moves, parts_for(size), len(present), present, two_way, moves)
-    seed = np.zeros(len(present), np.uint64)
-    busiest = _busiest(moves)
-    seed[busiest >> 6] = 1 << (busiest & 63)
+    seed = giant_seed(present, flips)
     giant = closure(present, seed, forward=True) & closure(present, seed, forward=False)
     labels = scratch.filled(size, bitset.unpack(giant, size), np.int32)
     labels += UNSEEN
@@ -40,11 +39,11 @@ def components(present: Words) -> Array:
     return labels
 
 
-def cube_components(moves: Array) -> Array:
-    """Label from 1 up, downstream first, given the bits that each state flips. They are used up."""
+def components_of_moves(moves: Array) -> Array:
+    """Label from 1 up, downstream first, given the bits that each state flips."""
     size, zero = len(moves), np.zeros(1, np.int64)
-    labels, (path, lowest, waiting) = np.full(size, UNSEEN, np.int32), np.empty((3, size), np.int32)
-    _tarjan(0, size, 0, zero, moves.view(np.uint32), labels, path, lowest, waiting, zero.copy())
+    labels, stacks = np.full(size, UNSEEN, np.int32), np.empty((size, 4), np.int32)
+    _label_part(0, size, 0, zero, moves.view(np.uint32), labels, stacks, zero.copy())
     return labels
 
 
@@ -54,9 +53,9 @@ def _label_others(moves: Array, labels: Array, two_way: Integers) -> None:
     one_way = {*range(LEAST_SPLIT_BIT, size.bit_length() - 1)} - {*two_way.tolist()}
     highest = sorted(one_way, reverse=True)[: parts_for(size).bit_length() - 1]
     settings = settings_of(split := sum(1 << bit for bit in highest))
-    parts, stacks = len(settings), [scratch.empty(size, np.int32) for _ in range(3)]
+    parts, stacks = len(settings), np.empty((size, 4), np.int32)
     counts = np.zeros(parts, np.int64)
-    over_ranges(_tarjan, parts, size, split, settings, moves, labels, *stacks, counts)
+    over_ranges(_label_part, parts, size, split, settings, moves, labels, stacks, counts)
     if split:
         over_ranges(_renumber, parts, size, split, settings, counts.cumsum() - counts, labels)
 
@@ -71,19 +70,6 @@ def _two_way(present: Words) -> Integers:
         for bit in range(6, len(setting)):
             setting[bit] |= present[word, bit] * np.uint64(~word >> bit - 6 & 1)
     return np.flatnonzero(setting)
-
-
-@kernel
-def _busiest(moves: Array) -> int:
-    """Among a sample of states, the one with most edges that can be walked straight back."""
-    busiest = most = 0
-    for state in range(0, len(moves), len(moves) >> 8 | 1):
-        count = 0
-        for bit in range(trailing_zeros(len(moves))):
-            count += (moves[state] & moves[state ^ 1 << bit]) >> bit & 1
-        if count > most:
-            busiest, most = state, count
-    return busiest
 
 
 @kernel
@@ -120,62 +106,33 @@ def _list_moves(begin: int, end: int, present: Words, bits: Integers, moves: Arr
             add_where(moves, 64 * word, present[word, bit], np.uint32(1 << bit))
 
 
-@kernel
-def _tarjan(
+@inner_kernel
+def _label_part(
     begin: int,
     end: int,
     split: int,
     settings: Integers,
     moves: Array,
     labels: Array,
-    path: Array,
-    lowest: Array,
-    waiting: Array,
+    stacks: Array,
     counts: Integers,
 ) -> None:
-    """Label the unseen states from 1 up, using up `moves`, and count the labels.
-
-    A part takes the states with one setting of the split bits, and its own stretch of the stacks.
-    While a state waits for its component, its label is -2 minus its place in `waiting`.
-    """
+    """Label from 1 up the unseen states with one setting of the split bits, and count labels."""
     part = begin // (end - begin)
-    count, waiters, root = 1, begin, -1
-    for _ in range(end - begin):
-        root = (root | split) + 1 & ~split | settings[part]
-        if labels[root] != UNSEEN:
-            continue
-        if moves[root] & ~root == 0:
-            # Every edge leads to an earlier state, whose component is complete.
-            labels[root], count = count, count + 1
-            continue
-        depth, state, entering = begin, root, True
-        low, left = 0, np.uint64(0)
-        while True:
-            if entering:
-                low, left, entering = waiters, np.uint64(moves[state]), False
-                labels[state], waiting[waiters] = -2 - waiters, state
-                waiters += 1
-            while left:
-                other = state ^ 1 << trailing_zeros(left)
-                left &= left - np.uint64(1)
-                label = labels[np.uint64(other)]
-                if label == UNSEEN:
-                    path[depth], lowest[depth], moves[state] = state, low, left
-                    depth, state, entering = depth + 1, other, True
-                    break
-                low = min(low, -2 - label if label < 0 else low)
-            if entering:
-                continue
-            if low == -2 - labels[state]:
-                for place in range(low, waiters):
-                    labels[waiting[place]] = count
-                count, waiters = count + 1, low
-            if depth == begin:
-                break
-            depth -= 1
-            state, low = path[depth], min(low, lowest[depth])
-            left = np.uint64(moves[state])
-    counts[part] = count - 1
+    own = stacks[begin:end]
+    counts[part] = tarjan(moves, _all_moves, _follow, labels, own, 1, split, settings[part]) - 1
+
+
+@included
+def _all_moves(moves: Array, state: int, is_root: bool) -> int:
+    """A root's edges that clear a bit lead to earlier states, whose components are complete."""
+    own = int(np.int64(moves[np.uint64(state)]))
+    return own & ~state if is_root else own
+
+
+@included
+def _follow(moves: Array, state: int, left: int) -> tuple[int, int]:
+    return (state ^ left & -left if left else NO_END), left & left - 1
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Reachability and strongly connected components, for each way of storing edges."""
