@@ -12,7 +12,7 @@ import numpy as np
 from sparsechain.grammars.subcubes import subsets
 from sparsechain.learners.parses import Parses
 from sparsechain.runtime.arrays import Array, Integers, Mask, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel, kernel
 from sparsechain.runtime.lanes import trailing_zeros
 from sparsechain.runtime.machine import require_memory
 from sparsechain.solvers.chains.bit_matrix import TILE_BITS
@@ -43,7 +43,7 @@ class Nearest(NamedTuple):
         return cls(reads, offsets, spans, _fill(*matrix, fields, reads, offsets, spans))
 
 
-@kernel
+@inner_kernel
 def gathered(number: int, bits: int) -> int:
     """These bits of the number, moved together at the low end."""
     packed = rank = 0

@@ -16,7 +16,7 @@ from sparsechain.learners.parses import Parses
 from sparsechain.learners.rule import Branch, Rule
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import included, inner_kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
     add_where,
@@ -139,7 +139,7 @@ class Gains(NamedTuple):
     missed: Array
 
 
-@inner_kernel
+@included
 def _flip_tile(source: Words, row: int | np.int64, flip: int, flipped: Words, place: int) -> None:
     """Copy a row's bitset to a place, as the bitset of the states whose neighbour is in it."""
     words = source.shape[1]
@@ -159,7 +159,7 @@ def _flip_tile(source: Words, row: int | np.int64, flip: int, flipped: Words, pl
             flipped[place, word] = swap_bits(flipped[place, word], bit)
 
 
-@inner_kernel
+@included
 def _add_batch(gains: Words, amounts: Array, sums: Array) -> None:
     """Add four amounts where their bitsets say, with one pass over the sums."""
     first, second, third, fourth = amounts[0], amounts[1], amounts[2], amounts[3]

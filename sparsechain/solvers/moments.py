@@ -15,7 +15,7 @@ import numpy as np
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Floats, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.jit import included, inner_kernel
 from sparsechain.runtime.team import largest, over_slices
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.chains.sparse import SparseChain
@@ -226,7 +226,7 @@ def _condition(moment: Floats, scaled: Floats, chance: Floats, conditioned: Floa
         conditioned[state] = moment[state] / (scaled[state] if chance[state] else np.nan)
 
 
-@kernel
+@inner_kernel
 def _deviate(mean: Floats, square: Floats, deviation: Floats) -> None:
     for state in range(len(mean)):
         deviation[state] = np.sqrt(variance(mean[state], square[state]))

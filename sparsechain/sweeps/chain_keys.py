@@ -25,7 +25,7 @@ from sparsechain.grammars.system import System
 from sparsechain.modelling.question import Question
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import scramble
 from sparsechain.store.mirrors import seen_from, wide_fields
 from sparsechain.sweeps.scope import scrambled
@@ -189,7 +189,7 @@ def _sum_sentences(sentences: _Sentences, chosen: Integers, counts: Words, axes:
     return table
 
 
-@kernel
+@included
 def _packed(code: int, mask: int) -> int:
     """The bits of the code that the mask has, moved together."""
     packed, place = 0, 1
@@ -219,7 +219,7 @@ def _hashes(members: Array, axes: _Axes, word: int) -> Words:
     return old
 
 
-@kernel
+@included
 def _wide_pass(old: Words, new: Words, length: int, factors: Words) -> None:
     """new[t] = sum over v of a[v] old[v], with a[0] and a[t] exchanged."""
     rest, first = len(old) // length, np.uint64(1)
@@ -236,18 +236,18 @@ def _wide_pass(old: Words, new: Words, length: int, factors: Words) -> None:
             new[place * length + value] = _reduced(total + moved)
 
 
-@kernel
+@included
 def _reduced(number: np.uint64) -> np.uint64:
     """Modulo the prime, for a number below twice it."""
     return number - PRIME if number >= PRIME else number
 
 
-@kernel
+@included
 def _difference(left: np.uint64, right: np.uint64) -> np.uint64:
     return _reduced(left + PRIME - right)
 
 
-@kernel
+@included
 def _product(left: np.uint64, right: np.uint64) -> np.uint64:
     """Modulo the prime, from 32-bit halves, by 2^61 = 1."""
     word = np.uint64

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import WIDTH, keep, load, spread, store, total
 
 
@@ -107,7 +107,7 @@ def sum_by_feature(
                 store(stack, start, spread(0, stack))
 
 
-@kernel
+@included
 def _copy_among(among: Words, tile: int, source: Array, first: int, copy: Array, to: int) -> None:
     """Copy a tile from one place to another, with zeros for the states that are not among these."""
     for start in range(0, 64 * among.shape[1], WIDTH):
@@ -115,7 +115,7 @@ def _copy_among(among: Words, tile: int, source: Array, first: int, copy: Array,
         store(copy, to + start, keep(load(source, first + start), bits))
 
 
-@kernel
+@included
 def _sum_where(bitsets: Words, row: int, invert: np.uint64, values: Floats, start: int) -> float:
     first = second = third = fourth = spread(0, values)
     for word in range(bitsets.shape[1]):

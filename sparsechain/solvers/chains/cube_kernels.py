@@ -8,7 +8,7 @@ are read as one stream. Loops over bits break out of a constant range, so that L
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import included, inner_kernel, kernel
 from sparsechain.runtime.lanes import (
     LANE_BITS,
     SHORT_BIAS,
@@ -47,7 +47,7 @@ LONG_WAIT = 50_000  # turns of a loop, after which the other thread may need thi
 SLOT = 8  # counters, so that each thread's progress has its own cache line
 
 
-@kernel
+@inner_kernel
 def shorten(weights: Floats, short: Array) -> int:
     """Round to short floats, and count the weights that are out of their range."""
     misfits = 0
@@ -59,7 +59,7 @@ def shorten(weights: Floats, short: Array) -> int:
     return misfits
 
 
-@kernel
+@included
 def _fetch(weights: Array, start: int, direction: int) -> None:
     """Ask for the weights of the states that a pass in this direction will soon reach."""
     row = WIDTH * weights.shape[1]
@@ -68,7 +68,7 @@ def _fetch(weights: Array, start: int, direction: int) -> None:
         prefetch_once(weights, place)
 
 
-@kernel
+@included
 def _fetch_far(vector: Array, ahead: int, bits: int) -> None:
     """Ask for the far neighbours of a state, where they are more streams than hardware follows."""
     for bit in range(FAR_BITS, bits):
@@ -77,13 +77,13 @@ def _fetch_far(vector: Array, ahead: int, bits: int) -> None:
             prefetch(vector, ahead + WIDTH // 2 ^ 1 << bit)
 
 
-@kernel
+@included
 def _weight(weights: Array, start: int, bit: int, like: Array):  # type: ignore[no-untyped-def]
     """The weights across this bit from the sixteen states at `start`, as the type of `like`."""
     return convert(load(weights, start * weights.shape[1] + WIDTH * bit), like)
 
 
-@kernel
+@included
 def _wait(done: Integers, part: int, flips: int, needed: int) -> None:
     """Wait until the parts that differ from this one in any one of these bits have got so far."""
     turns = 0
@@ -94,7 +94,7 @@ def _wait(done: Integers, part: int, flips: int, needed: int) -> None:
             give_way()
 
 
-@kernel
+@inner_kernel
 def sweep(
     begin: int,
     end: int,
@@ -115,7 +115,7 @@ def sweep(
         announce(done, SLOT * part, last - begin)
 
 
-@kernel
+@inner_kernel
 def relax(
     begin: int, end: int, weights: Array, vector: Array, source: Array, inverse: Array
 ) -> None:
@@ -149,7 +149,7 @@ def relax(
         store(vector, start, own)
 
 
-@kernel
+@inner_kernel
 def sweep_transposed(
     begin: int,
     end: int,
@@ -174,7 +174,7 @@ def sweep_transposed(
         _collect(first, last, part * size, weights, stay, arriving)
 
 
-@kernel
+@included
 def _collect(
     begin: int, end: int, flips: int, weights: Array, stay: Array, arriving: Array
 ) -> None:
@@ -187,7 +187,7 @@ def _collect(
             store(arriving, start, fma(weight, load(stay, other), load(arriving, start)))
 
 
-@kernel
+@inner_kernel
 def pass_on(
     begin: int,
     end: int,
@@ -225,7 +225,7 @@ def pass_on(
             store(arriving, other, fma(weight, held, load(arriving, other)))
 
 
-@kernel
+@included
 def _neighbours(vector: Array, start: int, bit: int):  # type: ignore[no-untyped-def]
     """The entries of the states that differ in this bit from the sixteen at `start`."""
     if bit >= LANE_BITS:
@@ -236,7 +236,7 @@ def _neighbours(vector: Array, start: int, bit: int):  # type: ignore[no-untyped
     return swap(own, 4) if bit == 2 else swap(own, 8)
 
 
-@kernel
+@inner_kernel
 def product(
     begin: int, end: int, weights: Array, labels: Array, vector: Floats, moved: Floats
 ) -> None:
@@ -272,7 +272,7 @@ def product_transposed(weights: Array, vector: Floats, moved: Floats) -> None:
             store(moved, other, load(moved, other) + landed)
 
 
-@kernel
+@inner_kernel
 def subtract(
     begin: int, end: int, weights: Array, vector: Floats, high: Floats, noise: Floats
 ) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import included, inner_kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
     convert,
@@ -95,7 +95,7 @@ class FlipChain(WholeCube):
         return bitset.unpack(found, self.size)
 
 
-@kernel
+@included
 def _permuted(lanes: Any, flip: int) -> Any:
     if flip & WIDTH - 1:
         lanes = swap(lanes, 1) if flip & 1 else lanes
@@ -105,12 +105,12 @@ def _permuted(lanes: Any, flip: int) -> Any:
     return lanes
 
 
-@kernel
+@included
 def _across(vector: Array, start: int, flip: int) -> Any:
     return _permuted(load(vector, start ^ flip & -WIDTH), flip)
 
 
-@kernel
+@included
 def _weight(weights: Array, start: int, index: int, like: Array) -> Any:
     """The weights of one flip. Those of a later vector are asked for at the same time."""
     place = start * weights.shape[1] + WIDTH * index
@@ -118,7 +118,7 @@ def _weight(weights: Array, start: int, index: int, like: Array) -> Any:
     return convert(load(weights, place), like)
 
 
-@kernel
+@inner_kernel
 def _relax(weights: Array, flips: Integers, vector: Array, source: Array, inverse: Array) -> None:
     """Gauss-Seidel from state 0 outward. Two sums hide the latency of the additions."""
     zero = spread(0, vector)
@@ -131,7 +131,7 @@ def _relax(weights: Array, flips: Integers, vector: Array, source: Array, invers
         store(vector, start, scale * (first + second))
 
 
-@kernel
+@inner_kernel
 def _send(weights: Array, flips: Integers, inverse: Array, stay: Array, arriving: Array) -> None:
     """Add `stay` times W to `arriving`. With an inverse, `stay` is made of what has arrived."""
     for start in range(len(stay) - WIDTH, -1, -WIDTH):
@@ -145,7 +145,7 @@ def _send(weights: Array, flips: Integers, inverse: Array, stay: Array, arriving
             store(arriving, other, load(arriving, other) + sent)
 
 
-@kernel
+@inner_kernel
 def _product(
     begin: int,
     end: int,
@@ -166,7 +166,7 @@ def _product(
         store(moved, start, gathered)
 
 
-@kernel
+@inner_kernel
 def _subtract(
     begin: int,
     end: int,

@@ -18,7 +18,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import kernel, loose_kernel
+from sparsechain.runtime.jit import inner_kernel, loose_kernel
 from sparsechain.runtime.team import over_ranges, over_slices, parts_for
 from sparsechain.solvers.chains.base import Corrector, subtract_flows
 from sparsechain.solvers.chains.cube import CubeChain
@@ -366,7 +366,7 @@ def _eliminate(
                 gains[place] = gain * (scale[place] != 0)
 
 
-@kernel
+@inner_kernel
 def _count_unequal(first: Array, second: Array) -> int:
     count = np.int32(0)
     for place in range(len(first)):
@@ -433,7 +433,7 @@ def _advance(links: Links, inverse: Array, mass: Array, stay: Array, returning: 
             link += 1
 
 
-@kernel
+@inner_kernel
 def _step(
     rounding: float, weights: Floats, own: Floats, theirs: Floats, high: Floats, noise: Floats
 ) -> None:

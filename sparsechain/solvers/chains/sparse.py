@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.errors import InputError
-from sparsechain.runtime.jit import inner_kernel, kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.lanes import product_error, two_sum
 from sparsechain.solvers.graphs.rows import Condensation, condense, reach
 from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW, Residual
@@ -219,7 +219,7 @@ def _sweep(
         vector[state] = gathered * inverse[state]
 
 
-@kernel
+@inner_kernel
 def _sweep_transposed(
     starts: Array, ends: Array, weights: Floats, arriving: Array, inverse: Array, stay: Array
 ) -> None:
@@ -258,7 +258,7 @@ def _subtract(
         noise[state] += roundings * (ROUNDING * bulk + UNDERFLOW)
 
 
-@kernel
+@inner_kernel
 def _subtract_transposed(
     starts: Integers,
     ends: Array,
@@ -284,7 +284,7 @@ def _subtract_transposed(
                     noise[place] += 3 * ROUNDING * bulk + UNDERFLOW
 
 
-@kernel
+@inner_kernel
 def carry(origins: Array, ends: Array, weights: Floats, taken: Array, added: Array) -> None:
     """Along each edge, add its weight times what is at its origin to what is at its end."""
     for edge in range(len(weights)):

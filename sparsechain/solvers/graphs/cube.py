@@ -72,7 +72,7 @@ def _two_way(present: Words) -> Integers:
     return np.flatnonzero(setting)
 
 
-@kernel
+@inner_kernel
 def _close(present: Words, found: Words, forward: bool) -> None:
     words, bits = present.shape
     direction, changed = 0, True
@@ -99,7 +99,7 @@ def _close(present: Words, found: Words, forward: bool) -> None:
         direction ^= words - 1
 
 
-@kernel
+@inner_kernel
 def _list_moves(begin: int, end: int, present: Words, bits: Integers, moves: Array) -> None:
     for word in range(begin, end):
         for bit in bits:
@@ -135,7 +135,7 @@ def _follow(moves: Array, state: int, left: int) -> tuple[int, int]:
     return (state ^ left & -left if left else NO_END), left & left - 1
 
 
-@kernel
+@inner_kernel
 def _renumber(
     begin: int, end: int, split: int, settings: Integers, firsts: Integers, labels: Array
 ) -> None:

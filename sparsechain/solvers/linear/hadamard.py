@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsechain.runtime.arrays import Floats
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import included, inner_kernel, kernel
 from sparsechain.runtime.lanes import LANE_BITS, WIDTH, fma, load, popcount, store, swap
 from sparsechain.runtime.team import over_ranges, parts_for
 
@@ -27,7 +27,7 @@ def potential(vector: Floats, constant: float = 0.0) -> Floats:
     return vector
 
 
-@kernel
+@included
 def _butterflies(values: Floats, size: int, least: int, begin: int, end: int) -> None:
     """Transform on the bits from `least` up, for the states whose lower bits are in a range."""
     step = least
@@ -51,12 +51,12 @@ def _butterflies(values: Floats, size: int, least: int, begin: int, end: int) ->
         step *= 4
 
 
-@kernel
+@inner_kernel
 def _across_tiles(begin: int, end: int, tiles: Floats) -> None:
     _butterflies(tiles.ravel(), tiles.size, tiles.shape[1], begin, end)
 
 
-@kernel
+@included
 def _transform(tile: Floats) -> None:
     for start in range(0, len(tile), WIDTH):
         own = load(tile, start)
