@@ -37,6 +37,7 @@ from .store.runs import open_runs as open_runs
 from .store.solving import Result as Result
 from .store.solving import solve as solve
 from .studies.change import generations as generations
+from .studies.compiling import compile_kernels as compile_kernels
 from .studies.curve_results import Curve as Curve
 from .studies.curves import curve as curve
 from .studies.design.defaults import BestStart as BestStart

@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from sparsechain.grammars.space import Space
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, inner_kernel, kernel
 from sparsechain.runtime.lanes import popcount, scramble, swap_bits, trailing_zeros
 
 # A system's `starts`, `masks` and `values`, as kernels take them.
@@ -120,7 +120,7 @@ def _paint(words: Words, masks: Array, values: Array) -> None:
             words[value >> 6 | offset] |= low
 
 
-@included
+@kernel
 def paint_sentence(
     patterns: SentencePatterns, sentence: int, allowed: Words, words: Words, touched: Integers
 ) -> Integers:

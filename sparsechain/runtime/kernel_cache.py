@@ -43,14 +43,17 @@ def keep_on_disk(dispatcher: Any) -> None:
         dispatcher._cache = _KernelCache(function)
 
 
+def kernels_folder() -> Path:
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return (Path(chosen, "sparsechain") if chosen else cache_folder() / "kernels").absolute()
+
+
 @cache
 def _folder(module: str) -> Path:
     """Where a module's kernels are kept. Asking marks the folder as in use."""
     versions = _LAYOUT, sys.version, numba.__version__, llvmlite.__version__, np.__version__
     digest = hashlib.sha256(repr((versions, source_digest(module))).encode()).hexdigest()[:24]
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    home = Path(chosen, "sparsechain") if chosen else cache_folder() / "kernels"
-    folder = home.absolute() / f"{module.removeprefix('sparsechain.')}-{digest}"
+    folder = kernels_folder() / f"{module.removeprefix('sparsechain.')}-{digest}"
     with suppress(OSError):
         os.utime(folder)
     return folder

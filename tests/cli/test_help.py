@@ -120,8 +120,9 @@ def make_files(words):
             swept.write_hdf5("merged.h5")
 
 
+# test_compiling.py runs `compile`.
 @pytest.mark.parametrize(
-    "line", [f"{name} {each}" for name, command in COMMANDS.items() for each in command.examples]
+    "line", [f"{n} {each}" for n, c in COMMANDS.items() if n != "compile" for each in c.examples]
 )
 def test_an_example_runs(line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

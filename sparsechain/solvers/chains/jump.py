@@ -276,7 +276,7 @@ def _add_others(vector: Floats, before: Floats, after: Floats, sums: Floats) -> 
     sums[place] = after[place] * rest
 
 
-@inner_kernel
+@kernel
 def _count_ranges(
     bitsets: Words, bitset_of: Array, among: Words, counts: Array, lows: Integers, highs: Integers
 ) -> None:

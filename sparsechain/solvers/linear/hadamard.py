@@ -21,9 +21,9 @@ def potential(vector: Floats, constant: float = 0.0) -> Floats:
     bits, parts, tile = size.bit_length() - 1, parts_for(size), min(size, TILE)
     # A wave that depends on k bits has the eigenvalue 2 k / bits.
     factors = np.append(constant, bits / 2 / np.arange(1, bits + 1)) / size
-    over_ranges(_across_tiles, parts, tile, vector.reshape(-1, tile))
+    over_ranges(_across_tiles, parts, tile, tile, vector)
     over_ranges(_within_tiles, parts, size // tile, factors, vector.reshape(-1, tile))
-    over_ranges(_across_tiles, parts, tile, vector.reshape(-1, tile))
+    over_ranges(_across_tiles, parts, tile, tile, vector)
     return vector
 
 
@@ -52,8 +52,8 @@ def _butterflies(values: Floats, size: int, least: int, begin: int, end: int) ->
 
 
 @inner_kernel
-def _across_tiles(begin: int, end: int, tiles: Floats) -> None:
-    _butterflies(tiles.ravel(), tiles.size, tiles.shape[1], begin, end)
+def _across_tiles(begin: int, end: int, tile: int, vector: Floats) -> None:
+    _butterflies(vector, len(vector), tile, begin, end)
 
 
 @included
