@@ -215,6 +215,13 @@ def test_the_best_input_is_a_local_optimum(seed):
                 assert found.objective != "time" or other_time >= time * (1 - 1e-6)
 
 
+def test_sentences_that_the_same_grammars_parse_keep_their_proportions():
+    weights = {"Adv S V": 1, "S V": 1, "S V O": 1, "S Aux V": 1, "Adv S V O": 1, "Adv S Aux V O": 3}
+    found = best_input("gw3", "010", start="000", weights=weights)
+    assert found.weights["Adv S Aux V O"] == pytest.approx(3 * found.weights["Adv S V O"])
+    assert found.learning_mean < found.baseline_learning_mean
+
+
 @pytest.mark.parametrize("name", ["w.tsv", "w.csv", "w.xlsx"])
 def test_the_weights_read_back(name, tmp_path):
     texts = ["=1+1", '"a", b', "- é", "#x"]

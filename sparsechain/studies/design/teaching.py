@@ -1,17 +1,20 @@
 """The frequencies of a target's sentences that teach it best.
 
-Sentence j has the weight w_j e^(x_j), where w_j is its weight as given, and |x_j| <= ln(factor).
+Sentence j has the weight w_j m_j, where w_j is its weight as given, and 1/factor <= m_j <= factor.
 So every sentence is still heard, and the traps stay what they were. If some start may end either in
 the goal or in a trap, the chance of success is maximised. If none may, no weights change that
 chance, and the mean learning time is minimised.
 
 With p_j a sentence's chance and d_j the derivative of the figure F (`explanation.derivatives`), the
-derivative of ln F by x_j is p_j d_j / F. SciPy's L-BFGS-B follows it to a local optimum.
+derivative of ln F by ln m_j is p_j d_j / F. SciPy's L-BFGS-B follows it to a local optimum.
+
+Sentences that the same grammars parse are **alike**: the chain depends only on their total weight.
+So they share one m, and the search hears only the first of them, with that total. Its variables are
+the square roots of the totals, with which it takes fewer steps than with their logarithms.
 """
 
 import io
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
@@ -24,7 +27,7 @@ from sparsechain.grammars.targets import GrammarLike
 from sparsechain.modelling.analysis import Analysis, analysing
 from sparsechain.modelling.narrative import start_phrase
 from sparsechain.modelling.question import Options, SystemLike, ask
-from sparsechain.runtime.arrays import Floats
+from sparsechain.runtime.arrays import Floats, Integers
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike, output
@@ -34,6 +37,8 @@ from sparsechain.tables.writer import cell, write_rows
 
 FACTOR, LARGEST_FACTOR, STEPS = 10.0, 1e6, 200
 SHOWN = 12
+# A rare sentence may still decide the outcome, so its variable keeps this share of the usual range.
+LEAST_SCALE = 0.3
 
 
 @dataclass(frozen=True)
@@ -182,7 +187,7 @@ def best_input_of(given: Analysis, factor: float, steps: int) -> BestInput:
     shares, converged = heard.chances, True
     if objective is not None:
         shares, converged = _optimise(given, objective, factor, steps)
-    before, after = given.summary, _hearing(given, shares).summary
+    before, after = given.summary, _hearing(given, heard.sentences, shares).summary
     texts = [question.system.sentences[number] for number in heard.sentences.tolist()]
     order = np.argsort(-shares, kind="stable").tolist()
     return BestInput(
@@ -202,9 +207,9 @@ def best_input_of(given: Analysis, factor: float, steps: int) -> BestInput:
     )
 
 
-def _hearing(given: Analysis, shares: Floats) -> Analysis:
+def _hearing(given: Analysis, sentences: Integers, shares: Floats) -> Analysis:
     weights = np.zeros(len(given.question.system.sentences))
-    weights[given.heard.sentences] = shares
+    weights[sentences] = shares
     return Analysis(replace(given.question, weights=weights), given.target)
 
 
@@ -223,31 +228,48 @@ def _loss(analysis: Analysis, objective: str) -> tuple[float, Floats]:
     return sign * math.log(value), sign * analysis.heard.chances * slopes / value
 
 
+def _alike(given: Analysis) -> tuple[Integers, Integers]:
+    """The first of each group of alike sentences, in order, and each sentence's group.
+
+    A group has equal sums of random marks over its grammars. The sums are whole, and so exact.
+    """
+    parses, random = given.goals.heard, np.random.default_rng(0)
+    marks = (random.integers(2**24, size=64 * parses.legal.size) for _ in range(3))
+    sums = np.column_stack([parses.held_by(each.astype(np.float64)) for each in marks])
+    _, firsts, groups = np.unique(sums, axis=0, return_index=True, return_inverse=True)
+    return np.unique(firsts[groups.ravel()], return_inverse=True)
+
+
 def _optimise(given: Analysis, objective: str, factor: float, steps: int) -> tuple[Floats, bool]:
     """The best shares that were tried, and whether they are a local optimum."""
     from scipy.optimize import Bounds, minimize
 
-    best = first = given.heard.chances
-    least, _ = _loss(given, objective)
+    heard, (firsts, groups) = given.heard, _alike(given)
+    totals = np.bincount(groups, heard.chances)
+    scales = np.maximum(np.sqrt(totals * len(totals)), LEAST_SCALE)
+    best, least, converged = np.ones(len(totals)), math.inf, False
 
-    def loss(exponents: Floats) -> tuple[float, Floats]:
+    def loss(roots: Floats) -> tuple[float, Floats]:
         nonlocal best, least
-        shares = first * np.exp(exponents)
-        shares /= shares.sum()
-        value, slopes = _loss(_hearing(given, shares), objective)
+        multiples = (roots / scales) ** 2
+        analysis = _hearing(given, heard.sentences[firsts], totals * multiples)
+        value, slopes = _loss(analysis, objective)
         if value < least:
-            best, least = shares, value
-        return value, slopes
+            best, least = multiples, value
+        return value, 2 * slopes / roots
 
-    # Weights too skewed to solve end the search, and what it has found stands.
-    with suppress(ComputeError):
-        found = minimize(
+    try:
+        converged = minimize(
             loss,
-            np.zeros(len(first)),
+            scales,
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(-math.log(factor), math.log(factor)),
-            options={"maxiter": steps, "gtol": 1e-5 / len(first), "ftol": 1e-9},
-        )
-        return best, bool(found.success)
-    return best, False
+            bounds=Bounds(scales / math.sqrt(factor), scales * math.sqrt(factor)),
+            options={"maxiter": steps, "gtol": 1e-5 / len(totals), "ftol": 1e-9},
+        ).success
+    except ComputeError:
+        # Weights too skewed to solve end the search, and what it has found stands.
+        if least == math.inf:
+            raise
+    shares = heard.chances * best[groups]
+    return shares / shares.sum(), bool(converged)
