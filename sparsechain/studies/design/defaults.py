@@ -21,11 +21,12 @@ from sparsechain.modelling.question import Options, Question, SystemLike, ask
 from sparsechain.modelling.starts import starting_grammars
 from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.errors import InputError
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike
 from sparsechain.solvers.moments import ERROR_BOUND
 from sparsechain.solvers.residuals import ROUNDING
-from sparsechain.store.mirrors import mirrored
+from sparsechain.store.mirrors import seen_from, wide_fields
 from sparsechain.studies.design.coverage import SystemStudy, coverage, reading
 from sparsechain.studies.many_targets import for_each
 from sparsechain.sweeps.equal_chains import equal_chains
@@ -229,8 +230,26 @@ def _class_sums(question: Question, leader: int, mirrors: Integers) -> Floats:
     analysis, system = Analysis(question, leader), question.system
     success, sure = analysis.solution.success, ~analysis.solution.classes.problem
     figures = np.array([success.chance, np.nan_to_num(success.chance * success.times.mean), sure])
-    sums = np.zeros((3, system.grammar_count))
-    for origin, image, count in mirrors.tolist():
-        states = analysis.model.states_of(mirrored(system.space, system.grammars, origin, image))
-        sums += count * figures.take(states, axis=1)
+    figures = figures.take(analysis.model.states, axis=1)
+    if (mirrors[:, 0] == mirrors[:, 1]).all():
+        return float(mirrors[:, 2].sum()) * figures
+    # Mirror images are sought only in spaces that are small enough for a table of every code.
+    places, sums = np.zeros(1 << system.space.bits, np.int32), np.zeros_like(figures)
+    places[system.grammars] = np.arange(system.grammar_count)
+    _add_mirrored(mirrors, wide_fields(system.space), system.grammars, places, figures, sums)
     return sums
+
+
+@inner_kernel
+def _add_mirrored(
+    mirrors: Integers, wide: Integers, codes: Integers, places: Array, figures: Floats, sums: Floats
+) -> None:
+    for row in range(len(mirrors)):
+        origin, image, count = mirrors[row, 0], mirrors[row, 1], mirrors[row, 2]
+        for start in range(len(codes)):
+            code = codes[start] ^ origin ^ image
+            if len(wide):
+                code = seen_from(image, seen_from(origin, codes[start], wide), wide)
+            place = np.uint64(places[np.uint64(code)])
+            for figure in range(3):
+                sums[figure, start] += count * figures[figure, place]

@@ -44,13 +44,22 @@ class Failures(NamedTuple):
         """Each key once. Its example is the likeliest, of a named target if there is one."""
         empty = cls(*(np.empty(0, kind) for kind in (int, float, int, int, float)))
         whole = cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
-        named = list(question.system.names.values())
-        unnamed, likelihood = ~np.isin(whole.targets, named), whole.trap_chances.round(9)
-        order = np.lexsort((whole.traps, whole.targets, -likelihood, unnamed, whole.keys))
-        keys, firsts = np.unique(whole.keys[order], return_index=True)
-        totals = np.bincount(keys.searchsorted(whole.keys), whole.chances).astype(np.float64)
-        best = order[firsts]
+        keys, groups = np.unique(whole.keys, return_inverse=True)
+        totals = np.bincount(groups, whole.chances).astype(np.float64)
+        rows = np.arange(len(groups))
+        # Sorting every row by all four would take longer than the solves.
+        ranks = _is_unnamed(question, whole.targets), -whole.trap_chances.round(9)
+        for rank in (*ranks, whole.targets, whole.traps):
+            least, own = np.full(len(keys), np.inf), rank[rows].astype(np.float64)
+            np.minimum.at(least, groups[rows], own)
+            rows = rows[own == least[groups[rows]]]
+        best = np.empty(len(keys), np.int64)
+        best[groups[rows]] = rows
         return cls(keys, totals, whole.targets[best], whole.traps[best], whole.trap_chances[best])
+
+
+def _is_unnamed(question: Question, targets: Integers) -> Mask:
+    return ~np.isin(targets, list(question.system.names.values()))
 
 
 class ClassFailures(NamedTuple):
@@ -75,23 +84,29 @@ class _Trapped(NamedTuple):
 def failures_of(question: Question, leader: int, chains: EqualChains) -> ClassFailures | str:
     """For the targets that have this leader, or else the reason that they have no figures."""
     space, analysis = question.system.space, Analysis(question, leader)
-    from_start = cache(lambda start: _trapped(analysis, start))
+    from_start = cache(lambda start: _trapped(analysis, None if start < 0 else start))
+    starts = np.full(len(chains.targets), -1)
+    if question.start is not None:
+        starts = mirrored(space, question.start, chains.origins, chains.images)
+    # Targets that have one place and one start in the leader's chain fail alike.
+    places = mirrored(space, chains.targets, chains.origins, chains.images)
+    order = np.lexsort((chains.targets, _is_unnamed(question, chains.targets)))
+    _, firsts, groups, counts = np.unique((starts << 32 | places)[order], True, True, True)
     rows, parts = [], []
-    for target, origin, image in np.transpose([chains.targets, chains.origins, chains.images]):
-        start = question.start
+    for first, count in zip(order[firsts].tolist(), counts.tolist(), strict=True):
         try:
-            found = from_start(
-                start if start is None else int(mirrored(space, start, origin, image))
-            )
+            found = from_start(int(starts[first]))
         except NoInputError as error:
             return error.reason
         except ComputeError as error:
             return str(error)
-        codes, chances = mirrored(space, found.codes, image, origin), found.chances
+        target, chances = chains.targets[first], found.chances
+        codes = mirrored(space, found.codes, chains.images[first], chains.origins[first])
         keys = found.kinds << KIND_SHIFT | _whole_fields(question, codes ^ target)
-        parts.append(Failures(keys, chances, np.full(len(keys), target), codes, chances))
+        parts.append(Failures(keys, count * chances, np.full(len(keys), target), codes, chances))
         rows.append((*found[:3], np.bincount(found.kinds, chances, len(KINDS))))
-    learnable, success, times, by_kind = map(np.array, zip(*rows, strict=True))
+    own = groups[order.argsort()]
+    learnable, success, times, by_kind = (np.array(each)[own] for each in zip(*rows, strict=True))
     return ClassFailures(learnable, success, times, by_kind, Failures.merged(parts, question))
 
 
