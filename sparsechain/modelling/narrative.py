@@ -50,6 +50,13 @@ def heading(question: Question, target: int) -> str:
     )
 
 
+def input_notes(question: Question) -> list[str]:
+    """The lines of a heading that say what is heard and what success means, unless as usual."""
+    if not question.is_pure:
+        return [input_line(question), FIRST_REACHING_NOTE]
+    return [] if question.weights is None else [input_line(question)]
+
+
 def input_line(question: Question) -> str:
     source, name = "the target's language", question.input_name
     if question.corpus is not None:

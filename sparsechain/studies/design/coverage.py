@@ -9,7 +9,7 @@ import numpy as np
 from sparsechain.formats.figures import counted
 from sparsechain.formats.notebook import json_html
 from sparsechain.modelling.analysis import Analysis
-from sparsechain.modelling.narrative import FIRST_REACHING_NOTE, input_line
+from sparsechain.modelling.narrative import input_notes
 from sparsechain.modelling.question import Question
 from sparsechain.runtime.arrays import Floats, Integers
 from sparsechain.runtime.errors import InputError
@@ -41,10 +41,7 @@ class SystemStudy:
             f"{counted(count, kind)} of {question.system.name}. "
             f"Learner {question.learner}, goal {question.goal}."
         ]
-        if question.weights is not None or not question.is_pure:
-            lines.append(input_line(question))
-        if not question.is_pure:
-            lines.append(FIRST_REACHING_NOTE)
+        lines += input_notes(question)
         if self.unheard:
             lines.append(f"Left out for want of input: {counted(self.unheard, 'target')}.")
         if self.targets == "sampled":

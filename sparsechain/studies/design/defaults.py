@@ -232,7 +232,8 @@ def _class_sums(question: Question, leader: int, mirrors: Integers) -> Floats:
     figures = np.array([success.chance, np.nan_to_num(success.chance * success.times.mean), sure])
     figures = figures.take(analysis.model.states, axis=1)
     if (mirrors[:, 0] == mirrors[:, 1]).all():
-        return float(mirrors[:, 2].sum()) * figures
+        figures *= mirrors[:, 2].sum()
+        return figures
     # Mirror images are sought only in spaces that are small enough for a table of every code.
     places, sums = np.zeros(1 << system.space.bits, np.int32), np.zeros_like(figures)
     places[system.grammars] = np.arange(system.grammar_count)

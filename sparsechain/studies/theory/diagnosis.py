@@ -10,9 +10,8 @@ from sparsechain.formats.figures import counted, duration, percent, table
 from sparsechain.formats.notebook import json_html
 from sparsechain.modelling.inputs import NoInputError, NoNoiseError
 from sparsechain.modelling.narrative import (
-    FIRST_REACHING_NOTE,
     GOAL_PHRASES,
-    input_line,
+    input_notes,
     start_phrase,
 )
 from sparsechain.modelling.question import Question
@@ -193,10 +192,7 @@ def _parts(found: Diagnosis) -> Iterator[str]:
 def _heading(found: Diagnosis) -> Iterator[str]:
     question, system = found.question, found.question.system
     yield f"{system.name}. Learner: {question.learner}. Goal: {GOAL_PHRASES[question.goal]}."
-    if not question.is_pure or question.weights is not None:
-        yield input_line(question)
-    if not question.is_pure:
-        yield FIRST_REACHING_NOTE
+    yield from input_notes(question)
     if (covered := found.targets + len(found.unsolved)) < system.grammar_count:
         how = "a random sample of" if found.sampled else "a choice of"
         yield f"The figures are for {how} {covered:,} of the {system.grammar_count:,} targets."
