@@ -164,10 +164,34 @@ def test_the_model_defines_every_field(command, tmp_path, monkeypatch):
     result = CliRunner().invoke(main, f"{command} gw3 {rest} table.csv --json --jobs 1")
     assert result.exit_code == 0, result.output
     columns = Path("table.csv").read_text(encoding="utf-8-sig").splitlines()[0].split(",")
+    fields = keys_in(json.loads(result.stdout)) | set(columns)
+    assert {"target", "success_mean"} <= fields
+    assert not undefined(fields)
+
+
+def undefined(fields):
     rows = re.findall(r"^\|.*", text_of("model.md").partition("## The summary")[2], re.MULTILINE)
     names = re.findall(r"`(\w*[a-z]\w*)`", "".join(rows))
     # In a name such as `p_NAME`, the capitals stand for any text.
     defined = re.compile("|".join(re.sub("[A-Z]+", ".+", name) for name in names))
-    fields = keys_in(json.loads(result.stdout)) | set(columns)
-    assert {"target", "success_mean"} <= fields
-    assert not [field for field in fields if not defined.fullmatch(field)]
+    return [field for field in fields if not defined.fullmatch(field)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain gw3 --target 010",
+        "explain gw3",
+        "triggers xbar:5",
+        "design start gw3",
+        "design delay gw3",
+        "design input gw3 --target 010",
+        "simulate gw3 --target 010 --runs 10",
+    ],
+)
+def test_the_model_defines_the_fields_of_studies(command):
+    result = CliRunner().invoke(main, f"{command} --json")
+    assert result.exit_code == 0, result.output
+    system = sparsechain.load("xbar:5" if "xbar" in command else "gw3")
+    data = {*system.sentences, *(each.name for each in system.space.parameters)}
+    assert not undefined(keys_in(json.loads(result.stdout)) - data)
