@@ -1,10 +1,9 @@
-"""Every command beside its Python call, on a small and a large input.
+"""Every command beside its Python call, on a small and a large input, and then each learner.
 
 Kernels and systems are compiled beforehand, and no result is stored from one round to the next. The
 commands run in this process, so only the last table includes starting Python.
 """
 
-import os
 import shutil
 import subprocess
 import sys
@@ -15,110 +14,17 @@ import pytest
 from click.testing import CliRunner
 
 import sparsechain as sc
+from bench.commands import COMMANDS, LEARNER_FILE, WITH_LEARNERS
 from sparsechain.cli import main
-from sparsechain.definitions.catalog import describe_builtins
-from sparsechain.output.plots.style import save
+from sparsechain.learners.listing import source_of
 
 SMALL = "gw3"
-ONE = "{system} --target id:{target}"
-
-
-def solved(case):
-    return sc.solve(case.system, case.target, store="new", jobs=1)
-
-
-def swept(case, **options):
-    return sc.sweep(case.system, store="new", jobs=1, progress=False, **options)
-
-
-def on_target(function, *arguments, **options):
-    return lambda case: function(case.system, case.target, *arguments, jobs=1, **options)
-
-
-def write_languages(case):
-    with open(os.devnull, "w") as stream:
-        sc.write_table(sc.load(case.system), stream)
-
-
-# By command: the large input, the rest of the command line, and the Python call.
-JOBS = {
-    "solve": ("xbar:18", f"{ONE} --store new", lambda case: str(solved(case))),
-    "curve": ("xbar:16", ONE, on_target(sc.curve)),
-    "parameters": ("xbar:16", ONE, on_target(sc.parameters)),
-    "explain": ("xbar:16", ONE, on_target(sc.explain)),
-    "simulate": ("xbar:16", ONE, on_target(sc.simulate)),
-    "batch": ("xbar:16", ONE, on_target(sc.batch)),
-    "mature": ("xbar:16", f"{ONE} --stage all:100", on_target(sc.mature, "all:100")),
-    "export": ("xbar:16", f"{ONE} -o out.npz", on_target(sc.export, "out.npz")),
-    "matrix": ("xbar:6", ONE, lambda case: matrices(sc.exact_chain(case.system, case.target))),
-    "generations": (
-        "xbar:12",
-        "{system} --parents id:{target} --sentences 100 --generations 10",
-        lambda case: sc.generations(case.system, case.target, 100, generations=10, jobs=1),
-    ),
-    "sweep": ("xbar:9", "{system} --store new", swept),
-    "scale": (
-        "xbar:12",
-        "xbar --sizes 4-{size}:4 --sample 20 --store new",
-        lambda case: sc.scale("xbar", f"4-{case.size}:4", sample=20, store="new", jobs=1),
-    ),
-    "slurm": ("xbar:14", "{system} --store new", lambda c: sc.slurm_script(c.system, store="new")),
-    "info": ("xbar:14", "{system} --no-estimate", lambda c: sc.survey_system(sc.load(c.system))),
-    "compare": (
-        "xbar:14",
-        "{system} {system}",
-        lambda case: sc.compare_systems(sc.load(case.system), sc.load(case.system)),
-    ),
-    "languages": ("xbar:16", "{system}", write_languages),
-    "generate": (
-        "xbar:18",
-        "{system} --grammar id:{target}",
-        lambda case: sc.generate(case.system, case.target),
-    ),
-    "report": (
-        "xbar:16",
-        f"{ONE} --store new -o out.html",
-        lambda case: sc.report(solved(case), "out.html"),
-    ),
-    "plot curves": (
-        "xbar:16",
-        f"{ONE} -o out.png",
-        lambda case: save(on_target(sc.plot_curves)(case), "out.png"),
-    ),
-    "plot states": (
-        "xbar:6",
-        f"{ONE} -o out.png",
-        lambda case: save(sc.plot_states(solved(case)), "out.png"),
-    ),
-    "plot distance": (
-        "xbar:18",
-        f"{ONE} --store new -o out.png",
-        lambda case: save(sc.plot_distance(solved(case))[0], "out.png"),
-    ),
-    "plot map": (
-        "xbar:8",
-        "{system} --store new -o out.png",
-        lambda case: save(sc.plot_map(swept(case, keep_states=True)), "out.png"),
-    ),
-    "plot targets": (
-        "xbar:8",
-        "{system} --store new -o out.png",
-        lambda case: save(sc.plot_targets(swept(case))[0], "out.png"),
-    ),
-    "store list": ("xbar:9", "new", lambda _: sc.open_runs("new")),
-    "store status": ("xbar:9", "new", lambda _: str(sc.open_runs("new"))),
-    "store export": ("xbar:9", "new --csv o.csv", lambda _: sc.open_runs("new").write_csv("o.csv")),
-    "store merge": ("xbar:9", "new -o o.h5", lambda _: sc.open_runs("new").write_hdf5("o.h5")),
-    "store clean": ("xbar:9", "--store new", lambda _: sc.clean_store("new")),
-    "store remove": ("xbar:9", "{run} --store new", lambda case: sc.remove_run(case.run, "new")),
-    "reproduce": (None, "", lambda _: str(sc.reproduce())),
-    "systems": (None, "", lambda _: describe_builtins()),
-}
-ROWS = [(name, system) for name, (large, *_) in JOBS.items() for system in (SMALL, large) if system]
-
-
-def matrices(chain):
-    return chain.matrix, chain.limit, chain.spectrum
+ROWS = [(name, None, job.large) for name, job in COMMANDS.items()] + WITH_LEARNERS
+CASES = [
+    pytest.param(name, learner, system, id="-".join(filter(None, [name, learner, system or SMALL])))
+    for name, learner, large in ROWS
+    for system in ([SMALL, large] if large else [None])
+]
 
 
 def invoke(words):
@@ -131,29 +37,46 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
+@pytest.fixture(scope="module")
+def warmed():
+    """The rows that have run, and so have loaded their kernels."""
+    return set()
+
+
 @pytest.mark.parametrize("entrant", ["Python", "command"])
-@pytest.mark.parametrize(("name", "system"), ROWS)
-def test_command(race, cache, tmp_path, monkeypatch, name, system, entrant):
+@pytest.mark.parametrize(("name", "learner", "system"), CASES)
+def test_command(race, cache, warmed, tmp_path, monkeypatch, name, learner, system, entrant):
     monkeypatch.setenv("SPARSECHAIN_CACHE", str(cache))
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")  # not every command has --jobs
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")  # one core, as not every command has --jobs
     monkeypatch.chdir(tmp_path)
-    loaded, (large, line, call) = sc.load(system), JOBS[name]
-    target = int(loaded.grammars[loaded.grammar_count // 3])
-    case = SimpleNamespace(system=system, target=target, size=max(4, len(loaded.space)))
-    kept = cache.with_name(f"swept-{len(loaded.space)}")
+    (tmp_path / LEARNER_FILE).write_text(source_of("tla"))
+    loaded, job = sc.load(system or SMALL), COMMANDS[name]
+    case = SimpleNamespace(
+        system=system,
+        target=loaded.space.text(int(loaded.grammars[loaded.grammar_count // 3])),
+        parameter=loaded.space.parameters[0].name,
+        size=max(8, len(loaded.space)),
+        options={"learner": learner} if learner else {},
+    )
+    kept = cache.with_name(f"swept-{loaded.digest}")
     if name.startswith("store"):
         case.run = sc.sweep(system, store=kept, progress=False).records[0].name
-    words = f"{name} {line}".format(**vars(case)).split()
-    job = partial(call, case) if entrant == "Python" else partial(invoke, words)
+    if name == "chain":
+        sc.export(system, case.target, "chain.npz", index="states.csv")
+    words = job.line.format(**vars(case)).split() + ["--learner", learner] * bool(learner)
+    call = partial(job.call, case) if entrant == "Python" else partial(invoke, words)
 
     def afresh():
-        for store in ("new", *cache.glob("**/format-*")):
+        for store in ("new", "again", *cache.glob("**/format-*")):
             shutil.rmtree(store, ignore_errors=True)
         if name.startswith("store"):
             shutil.copytree(kept, "new")
-        job()
+        call()
 
-    race("commands", f"{name} {system}" if large else name, entrant, afresh, rounds=2)
+    if (row := " ".join(filter(None, [name, learner, system]))) not in warmed:
+        warmed.add(row)
+        afresh()
+    race("learners" if learner else "commands", row, entrant, afresh, 3 if system == SMALL else 1)
 
 
 @pytest.mark.parametrize("line", ["--help", "solve gw3 --target SVO-V2", "sweep gw3"])

@@ -22,6 +22,7 @@ from .output.plots.generations import plot_generations as plot_generations
 from .output.plots.parameters import plot_parameters as plot_parameters
 from .output.plots.rings import plot_states as plot_states
 from .output.plots.scaling import plot_scaling as plot_scaling
+from .output.plots.scaling import plot_scaling_panels as plot_scaling_panels
 from .output.plots.sweeps import plot_map as plot_map
 from .output.plots.sweeps import plot_targets as plot_targets
 from .output.reports import report as report

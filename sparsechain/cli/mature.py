@@ -1,7 +1,5 @@
 """`sparsechain mature`: a learner whose parameters become available in stages."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -74,44 +72,15 @@ def command(
         )
         show(swept, as_json, csv)
     elif simulate:
+        from sparsechain.studies.simulation.maturation import solve_and_simulate
+
         runs = simulate, seed or 0, cap, level
-        _show_both(sc.ask(system, **asked), target, stages, runs, jobs, as_json, csv)
+        found, simulation = solve_and_simulate(sc.ask(system, **asked), target, stages, runs, jobs)
+        if csv is not None:
+            found.write_csv(csv)
+        if as_json:
+            say_json(found.to_json() | {"simulation": simulation.to_json()})
+        else:
+            say(f"{found}\n\n{simulation}")
     else:
         show(sc.mature(system, target, stages, jobs=jobs, **asked), as_json, csv)
-
-
-def _show_both(
-    question: "sc.Question",
-    target: str,
-    stages: tuple[str, ...],
-    runs: tuple[int, int, int, float],
-    jobs: int | None,
-    as_json: bool,
-    csv: str | None,
-) -> None:
-    """`mature` and `simulate_maturation`, which here share one solution."""
-    from sparsechain.modelling.analysis import analysing
-    from sparsechain.studies.maturation import maturation_of
-    from sparsechain.studies.schedules import schedule_of
-    from sparsechain.studies.simulation.maturation import simulate_schedule
-
-    schedule = schedule_of(question, stages)
-    with analysing(question, target, jobs) as analysis:
-        found = maturation_of(analysis, schedule)
-        simulation = simulate_schedule(analysis, schedule, *runs, exact=found)
-    if csv is not None:
-        found.write_csv(csv)
-    if as_json:
-        say_json(found.to_json() | {"simulation": simulation.to_json()})
-    else:
-        say("\n\n".join([str(found), *_simulated(simulation)]))
-
-
-def _simulated(simulation: "sc.Simulation") -> Iterator[str]:
-    from sparsechain.formats.figures import duration
-
-    means = dict(simulation.estimates)
-    spread = means.pop("learning_sd").simulated
-    yield str(replace(simulation, estimates=means))
-    if spread is not None:
-        yield f"The simulated learning times have standard deviation {duration(spread)}."

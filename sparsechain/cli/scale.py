@@ -47,9 +47,8 @@ def command(
     if csv is not None:
         found.write_csv(csv)
     if plot is not None:
-        from sparsechain.output.plots.scaling import plot_scaling_panels
         from sparsechain.output.plots.style import save
 
-        save(plot_scaling_panels(found), plot, found.inputs)
+        save(sc.plot_scaling_panels(found), plot, found.inputs)
     if failed := sum(point.failed for point in found.points):
         raise ComputeError(f"{failed:,} targets failed and are left out: `sweep` says why")

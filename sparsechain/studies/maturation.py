@@ -14,7 +14,7 @@ from typing import Unpack
 
 import numpy as np
 
-from sparsechain.definitions.catalog import SystemLike
+from sparsechain.definitions.catalog import SystemLike, load
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import accuracy, duration, percent, table
 from sparsechain.grammars.targets import GrammarLike
@@ -160,7 +160,7 @@ def mature(
     >>> round(found.success_mean, 4), round(found.learning_mean, 1)
     (0.8947, 12.1)
     """
-    with analysing(ask(system, **options), target, jobs) as analysis:
+    with analysing(ask(load(system, jobs=jobs), **options), target, jobs) as analysis:
         return maturation_of(analysis, schedule_of(analysis.question, stages))
 
 

@@ -12,9 +12,12 @@ import pytest
 from click.testing import CliRunner
 
 import sparsechain as sc
+from bench.commands import COMMANDS as TIMED
+from bench.commands import WITH_LEARNERS
 from sparsechain.cli import main
 from sparsechain.cli._main import GROUPS
 from sparsechain.cli._options import SHARED, SharedOption, flag_of
+from sparsechain.learners.listing import describe_learners
 from tests.cli.listing import leaves
 
 COMMANDS = {" ".join(words): command for words, command in leaves()}
@@ -97,6 +100,17 @@ def test_every_option_is_described_within_80_columns():
 def test_every_command_is_in_one_group():
     listed = " ".join(GROUPS.values()).split()
     assert all(listed.count(name) == 1 for name in main.list_commands(None))
+
+
+def test_the_benchmark_has_every_command_and_every_new_learner():
+    lines = [f"{job.line} " for job in TIMED.values()]
+    # `compile` has nothing to do there, as the kernels are compiled beforehand.
+    assert {name for name in COMMANDS if not any(x.startswith(f"{name} ") for x in lines)} <= {
+        "compile"
+    }
+    timed = {learner.partition(":")[0] for _, learner, _ in WITH_LEARNERS}
+    listed = {learner.partition(":")[0] for learner in describe_learners()}
+    assert listed - timed == {"tla", "single-value", "greedy", "random-walk"}  # the memo's
 
 
 def test_help_loads_no_numerical_library():

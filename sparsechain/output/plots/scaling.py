@@ -81,7 +81,21 @@ def _draw(scaling: Scaling, axes: Axes, figure: str) -> list[tuple[Line2D, str]]
 
 
 def plot_scaling_panels(scaling: Scaling) -> Figure:
-    """Every panel that has values."""
+    """Draw a panel for each figure of `plot_scaling` that has values, as `scale --plot` does.
+
+    Parameters
+    ----------
+    scaling : Scaling
+        What `scale` returned.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> sc.plot_scaling_panels(sc.scale("smooth", [3, 4], timed=0)).savefig("scaling.svg")
+    """
     shown = [name for name in PANELS if any(getattr(p, name) is not None for p in scaling.points)]
     rows = (len(shown) + 1) // 2
     figure = style.new_figure((8.4, 1 + 2.7 * rows))

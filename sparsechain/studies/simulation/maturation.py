@@ -6,9 +6,10 @@ from typing import Unpack
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.modelling.analysis import Analysis, analysing
-from sparsechain.modelling.question import Options, SystemLike, ask
+from sparsechain.modelling.question import Options, Question, SystemLike, ask
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.studies.maturation import Maturation, maturation_of
 from sparsechain.studies.schedules import Stage, StageLike, schedule_of
@@ -52,10 +53,25 @@ def simulate_maturation(
     >>> found.estimates["success_mean"].agrees
     True
     """
-    with analysing(ask(system, **options), target, jobs) as analysis:
-        schedule = schedule_of(analysis.question, stages)
-        exact = maturation_of(analysis, schedule) if compare else None
-        return simulate_schedule(analysis, schedule, runs, seed, cap, level, exact)
+    question = ask(load(system, jobs=jobs), **options)
+    if compare:
+        return solve_and_simulate(question, target, stages, (runs, seed, cap, level), jobs)[1]
+    with analysing(question, target, jobs) as analysis:
+        return simulate_schedule(analysis, schedule_of(question, stages), runs, seed, cap, level)
+
+
+def solve_and_simulate(
+    question: Question,
+    target: GrammarLike,
+    stages: str | Iterable[StageLike],
+    runs: tuple[int, int, int, float],
+    jobs: int | None,
+) -> tuple[Maturation, Simulation]:
+    """Both results from one solution. `runs` is their number, seed, cap and level."""
+    schedule = schedule_of(question, stages)
+    with analysing(question, target, jobs) as analysis:
+        exact = maturation_of(analysis, schedule)
+        return exact, simulate_schedule(analysis, schedule, *runs, exact)
 
 
 def simulate_schedule(
