@@ -1,7 +1,12 @@
-"""What a population says: each grammar's own input, mixed in proportion to its speakers."""
+"""What a population says: each grammar's own input, mixed in proportion to its speakers.
+
+Sentences with the same patterns are one **kind**. No learner can tell them apart, so the first of
+each kind is heard for them all. Real systems have many times fewer kinds than sentences.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +18,19 @@ from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.machine import require_memory
+from sparsechain.sweeps.chain_keys import pattern_hashes, ranks
 
 # A sentence that is dying out stays this rare, relative to the commonest, so it is still heard.
 RAREST = 1e-100
+
+
+class _Kinds(NamedTuple):
+    firsts: Integers  # each kind's first sentence
+    labels: Integers  # each sentence's kind
+
+    def totals(self, amounts: Floats | None = None) -> Floats:
+        """For each kind, the sum of its sentences' amounts, or else their number."""
+        return np.bincount(self.labels, amounts).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -44,40 +59,47 @@ class Speech:
                 "give one a weight above 0"
             )
         said[said > 0] = np.maximum(said[said > 0] / said.max(), RAREST)
-        return Input.of(np.arange(len(said)), said)
+        return Input.of(self._kinds.firsts, said)
 
     @property
     def _has_frequencies(self) -> bool:
         return self.weights is None and self.system.frequencies is not None
 
     @cached_property
+    def _kinds(self) -> _Kinds:
+        hashes = ranks(pattern_hashes(self.system, np.empty(0)))
+        _, firsts, labels = np.unique(hashes, return_index=True, return_inverse=True)
+        # The input's sentences must be in order.
+        return _Kinds(*np.unique(firsts[labels], return_inverse=True))
+
+    @cached_property
     def _parses(self) -> tuple[Integers, Parses, Floats]:
-        """The sentences that have weight, their parses, and each grammar's total."""
-        weights = np.ones(len(self.system.sentences)) if self.weights is None else self.weights
-        sentences = np.flatnonzero(weights)
-        parses = Parses.of(self.system, sentences, weights[sentences] / weights.max(), origin=0)
-        return sentences, parses, parses.held(parses.weights)
+        """The kinds that have weight, their parses, and each grammar's total."""
+        given = self.weights
+        weights = self._kinds.totals(None if given is None else given / given.max())
+        kinds = np.flatnonzero(weights)
+        parses = Parses.of(self.system, self._kinds.firsts[kinds], weights[kinds], origin=0)
+        return kinds, parses, parses.held(parses.weights)
 
     def _by_sets(self, population: Floats) -> Floats:
-        sentences, parses, totals = self._parses
-        rates, said = np.zeros(len(totals)), np.zeros(len(self.system.sentences))
+        kinds, parses, totals = self._parses
+        rates, said = np.zeros(len(totals)), np.zeros(len(self._kinds.firsts))
         rates[parses.places] = population
         np.divide(rates, totals, out=rates, where=totals > 0)
-        said[sentences] = parses.weights * parses.held_by(rates)
+        said[kinds] = parses.weights * parses.held_by(rates)
         return said
 
     @cached_property
     def _outside(self) -> tuple[Parses, Floats]:
-        """The parses of all sentences, and the number that each grammar lacks."""
-        count = len(self.system.sentences)
-        parses = Parses.of(self.system, np.arange(count), np.ones(count), origin=0)
-        return parses, count - parses.held(parses.weights)[parses.places]
+        """The parses of all kinds, and the number of sentences that each grammar lacks."""
+        parses = Parses.of(self.system, self._kinds.firsts, self._kinds.totals(), origin=0)
+        return parses, len(self.system.sentences) - parses.held(parses.weights)[parses.places]
 
     def _noise(self, erring: Floats) -> Floats:
         parses, lacking = self._outside
         rates = np.zeros(64 * parses.legal.size)
         rates[parses.places] = erring / np.maximum(lacking, 1)
-        return parses.missed_by(rates)
+        return parses.weights * parses.missed_by(rates)
 
     @cached_property
     def _totals(self) -> Floats:
@@ -93,7 +115,8 @@ class Speech:
         rates, rows = np.zeros(len(self._totals)), np.zeros(len(system.masks))
         rates[system.grammars] = population / np.where(totals > 0, totals, np.inf)
         _over_rows(system.masks, system.values, rows, rates, False)
-        return np.add.reduceat(rows * np.asarray(system.frequencies), system.starts[:-1])
+        rows *= np.asarray(system.frequencies)
+        return self._kinds.totals(np.add.reduceat(rows, system.starts[:-1]))
 
 
 @kernel

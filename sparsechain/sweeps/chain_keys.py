@@ -83,11 +83,7 @@ class ChainKeys:
             weights[heard.sentences[known]] = heard.weights[known]
             outside |= weights > 0
         frequencies = frequencies_of(question)
-        patterns = system.masks.astype(np.uint64) << np.uint64(32) | system.values
-        rows = scramble(patterns + SALTS[:, None])
-        if len(frequencies):
-            rows = scramble(rows + frequencies.view(np.uint64))
-        contents = np.add.reduceat(rows, system.starts[:-1], axis=1)
+        contents = pattern_hashes(system, frequencies)
         kinds = ranks(contents + scramble(weights.view(np.uint64) - SALTS[:, None]))
         _, chosen, counts = np.unique(kinds, return_index=True, return_counts=True)
         mentions = np.bitwise_or.reduceat(system.masks, system.starts[:-1])[chosen].astype(np.int64)
@@ -124,6 +120,15 @@ class ChainKeys:
         axes = _Axes.of(space, mask, factors)
         table = _sum_sentences(self.sentences, self.chosen[members], self.counts[members], axes)
         return table.reshape(2, *(1 << (field & mask).bit_count() for field in space.fields))
+
+
+def pattern_hashes(system: System, frequencies: Floats) -> Words:
+    """Two rows, which hash each sentence's patterns, and their frequencies unless that is empty."""
+    patterns = system.masks.astype(np.uint64) << np.uint64(32) | system.values
+    rows = scramble(patterns + SALTS[:, None])
+    if len(frequencies):
+        rows = scramble(rows + frequencies.view(np.uint64))
+    return np.add.reduceat(rows, system.starts[:-1], axis=1)
 
 
 def frequencies_of(question: Question) -> Floats:
