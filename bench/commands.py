@@ -68,7 +68,7 @@ COMMANDS = {
         lambda case: on_target(sc.mature, STAGE.format(**vars(case)))(case),
     ),
     "mature all": Job(
-        "morphosyntax:10",
+        "morphosyntax:9",
         f"mature {{system}} --stage {STAGE}",
         lambda case: on_system(sc.mature_sweep, STAGE.format(**vars(case)))(case),
     ),
@@ -80,7 +80,7 @@ COMMANDS = {
     "sweep": Job("morphosyntax:14", "sweep {system} --store new", lambda case: str(swept(case))),
     "design start": Job("morphosyntax:12", "design start {system}", on_system(sc.best_start)),
     "design delay": Job(
-        "morphosyntax:8", "design delay {system} --most 2", on_system(sc.best_delay, most=2)
+        "morphosyntax:8", "design delay {system} --most 1", on_system(sc.best_delay, most=1)
     ),
     "design input": Job("morphosyntax:12", f"design input {ONE}", on_target(sc.best_input)),
     "scale": Job(

@@ -1,6 +1,5 @@
 """`sparsechain compare`: the differences between two systems."""
 
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import click
 import sparsechain as sc
 from sparsechain.cli._help import Command
 from sparsechain.cli._options import COUNT, QUESTION, SCOPE, options, refuse_given, without
-from sparsechain.cli._printing import say, say_json, show
+from sparsechain.cli._printing import show
 from sparsechain.cli._system import system_argument
 
 
@@ -42,5 +41,4 @@ def command(
     if learning:
         show(sc.compare_learning(system, second, examples=examples, jobs=jobs, **asked), as_json)
     else:
-        found = sc.compare_systems(system, second, examples=examples)
-        say_json(asdict(found)) if as_json else say(found)
+        show(sc.compare_systems(system, second, examples=examples), as_json)

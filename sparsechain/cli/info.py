@@ -34,7 +34,7 @@ def command(system: "sc.System", as_json: bool, marks: str | None, no_estimate: 
     survey = sc.survey_system(system)
     estimate, cost = (None, "not estimated") if no_estimate else _sweep_cost(system)
     if as_json:
-        say_json(asdict(survey) | {"sweep": estimate and asdict(estimate)})
+        say_json(survey.to_json() | {"sweep": estimate and asdict(estimate)})
     else:
         say(survey.account({"A sweep": cost}))
 

@@ -144,11 +144,10 @@ def map_(
 @options(*SCOPE, "store", "keep_states")
 def targets(system: "sc.System | sc.Runs", jobs: int | None, output: str, **asked: Any) -> None:
     """How success and learning time vary over a sweep's targets."""
-    from sparsechain.sweeps.scope import questions_of
+    from sparsechain.sweeps.scope import refuse_weight_learner
 
     if isinstance(system, sc.System):
         warn_if_given("in this plot", "confidence")
-        # A learner with weights is refused before its sweep, and not after.
-        questions_of(system, {"learner": asked["learner"]})
+        refuse_weight_learner(asked)
         system = sc.sweep(system, jobs=jobs, **asked)
     _save(sc.plot_targets(system)[0], output, system.inputs)

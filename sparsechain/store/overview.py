@@ -20,7 +20,7 @@ PURE_TITLES = "Learnable", "Chance of success", "Sentences to learn"
 IMPURE_TITLES = "Sure to reach the goal", "Chance of reaching it", "Sentences to first reach it"
 
 
-def _learnable(solved: Table) -> Mask:
+def learnable_targets(solved: Table) -> Mask:
     """Whether each target is learnable: from the question's start, if the rows record that."""
     return solved.get("learnable_from_start", solved["learnable"])
 
@@ -35,7 +35,7 @@ def learnable_interval(plan: Plan, rows: Rows) -> tuple[float, float] | None:
         return None
     from sparsechain.modelling.intervals import share_interval
 
-    learnable, unknown = _learnable(rows.solved), len(plan.sample) - len(rows.settled)
+    learnable, unknown = learnable_targets(rows.solved), len(plan.sample) - len(rows.settled)
     _, low, high = share_interval(int(learnable.sum()), unknown, len(learnable) + unknown, 0.025)
     assert high is not None
     return low, high
@@ -196,7 +196,7 @@ def _long_run(plan: Plan, solved: Table) -> list[list[str]]:
 def _reaching(plan: Plan, rows: Rows) -> list[list[str]]:
     solved, start = rows.solved, plan.options.get("start")
     sure, chance, time = IMPURE_TITLES if "long_run_goal" in solved else PURE_TITLES
-    lines, learnable = [], _learnable(solved)
+    lines, learnable = [], learnable_targets(solved)
     if "learnable_from_start" in solved:
         lines.append([f"{sure} from {start}", _count(learnable)])
     lines.append(

@@ -7,6 +7,7 @@ from typing import Unpack
 
 from scipy.sparse import csr_array, diags_array
 
+from sparsechain.definitions.catalog import load
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.learners.rule import Draw
 from sparsechain.modelling.analysis import Analysis, analysing
@@ -50,7 +51,7 @@ def transition_matrix(
     >>> sc.transition_matrix("gw3", "SVO-V2").shape
     (8, 8)
     """
-    with analysing(ask(system, **options), target, jobs) as analysis:
+    with analysing(ask(load(system, jobs=jobs), **options), target, jobs) as analysis:
         return matrix_of(analysis)
 
 

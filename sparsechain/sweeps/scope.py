@@ -30,12 +30,16 @@ log = logging.getLogger(__name__)
 
 def questions_of(system: System, options: Mapping[str, Any]) -> list[Question]:
     """One for each combination of the options that are given as lists, for finite chains alone."""
+    refuse_weight_learner(options)
+    return _any_questions(system, options)
+
+
+def refuse_weight_learner(options: Mapping[str, Any]) -> None:
     if lists_weight_learner(options):
         raise InputError(
             "a learner with weights is no finite chain, so this cannot take it: use simulate, "
             "parameters, curve, plot curves or sweep"
         )
-    return _any_questions(system, options)
 
 
 def _any_questions(system: System, options: Mapping[str, Any]) -> list[Question]:

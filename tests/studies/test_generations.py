@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from sparsechain import InputError, load, solve
+from sparsechain import InputError, load, solve, transition_matrix
 from sparsechain.cli import main
 from sparsechain.studies.change import generations
 from sparsechain.studies.simulation.generations import simulate_generations
@@ -140,3 +140,27 @@ def test_the_command_prints_writes_and_draws(tmp_path):
     assert "010 (SVO-V2)" in picture.read_text()
     assert f"{found['grammars']['010'][5]:.4f}" in CliRunner().invoke(main, arguments).stdout
     assert "100 children" in CliRunner().invoke(main, [*arguments, "--simulate", "100"]).stdout
+
+
+@pytest.mark.parametrize("frequent", [False, True])
+@pytest.mark.parametrize("noise", [None, 0.2])
+def test_sentences_with_the_same_patterns_add_up(frequent, noise):
+    """Each of gw3's kinds has several sentences, here with unequal weights or frequencies."""
+    system, rng = load("gw3"), np.random.default_rng(0)
+    has = system.grammars[:, None] & system.masks == system.values
+    weights, rates = None, has * 1.0
+    if frequent:
+        system = replace(system, frequencies=rng.random(len(system.masks)))
+        rates *= system.frequencies
+    has, rates = (np.add.reduceat(each, system.starts[:-1], axis=1) for each in (has, rates))
+    if not frequent:
+        weights = dict(zip(system.sentences, rng.random(len(system.sentences)), strict=True))
+        rates = (has > 0) * np.array(list(weights.values()))
+    assert len(np.unique(has > 0, axis=1).T) < len(system.sentences) / 2
+    own, other = (each / each.sum(axis=1, keepdims=True) for each in (rates, has == 0))
+    parents = rng.dirichlet(np.ones(8))
+    said = parents @ (own + (noise or 0) * (other - own))
+    matrix = transition_matrix(system, 0, corpus=dict(zip(system.sentences, said, strict=True)))
+    options = {"generations": 1, "weights": weights, "noise": noise}
+    found = generations(system, dict(enumerate(parents)), 9, **options)
+    assert found.shares[1] == pytest.approx(dense_power(matrix.toarray(), 9).mean(0), abs=1e-12)

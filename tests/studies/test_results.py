@@ -1,4 +1,5 @@
 import csv
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
@@ -58,3 +59,21 @@ def test_the_outcomes_by_parameter_as_a_table(tmp_path):
     assert header == ["parameter", "value", "after_0", "after_10", "end"]
     assert rows[2][:2] == ["v2", "0"]
     assert list(map(float, rows[2][2:])) == pytest.approx([0.5, 0.543304, 19 / 30], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("solve", "sweep", "curve", "parameters", "explain", "simulate", "batch", "export"),
+        *("mature", "simulate_maturation", "generations", "simulate_generations"),
+        "transition_matrix",
+    ],
+)
+def test_jobs_also_caps_the_compiling_of_a_system(name):
+    more = ["any"] * any(word in name for word in ("matur", "generations", "export"))
+    with (
+        mock.patch("sparsechain.definitions.catalog._load_builtin", side_effect=LookupError) as m,
+        pytest.raises(LookupError),
+    ):
+        getattr(sc, name)("gw3", "010", *more, jobs=1)
+    assert m.call_args.args[-1] == 1

@@ -27,7 +27,7 @@ from sparsechain.modelling.weighted.question import (
     lists_weight_learner,
 )
 from sparsechain.output.plots import style
-from sparsechain.output.plots.distance import goal_line, input_phrases
+from sparsechain.output.plots.titles import goal_line, input_phrases
 from sparsechain.runtime import machine
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.keywords import checked_keywords

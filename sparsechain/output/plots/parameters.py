@@ -7,7 +7,7 @@ from sparsechain.grammars.targets import find_grammar, label
 from sparsechain.modelling.narrative import start_phrase
 from sparsechain.modelling.question import sentence_counts
 from sparsechain.output.plots import style
-from sparsechain.output.plots.distance import input_phrases
+from sparsechain.output.plots.titles import input_phrases
 from sparsechain.runtime.arrays import Floats
 from sparsechain.studies.outcome_results import Outcomes, ParameterChances
 from sparsechain.studies.outcomes import time_course

@@ -14,7 +14,7 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import name_of
 from sparsechain.output.plots import style
-from sparsechain.output.plots.distance import plot_title
+from sparsechain.output.plots.titles import plot_title
 from sparsechain.runtime.arrays import Array
 from sparsechain.runtime.errors import InputError
 from sparsechain.store.solving import Result

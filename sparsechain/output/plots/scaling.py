@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from sparsechain.output.plots import style
-from sparsechain.output.plots.distance import goal_line
+from sparsechain.output.plots.titles import goal_line
 from sparsechain.runtime.errors import InputError
 from sparsechain.studies.scaling_results import Point, Scaling
 

@@ -16,6 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
 
 from sparsechain.formats.text import visible
+from sparsechain.runtime.arrays import Floats
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.saving import PathLike, check_output, output
 
@@ -26,6 +27,8 @@ COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK)
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "os^DvPX<"
 TITLE_POINTS = 11
+# Times that differ by more than this get a logarithmic axis.
+LINEAR_RATIO = 100
 SHADES = "viridis"
 FORMATS = ("png", "svg", "pdf")
 # Journals refuse Type 3 fonts, and a fixed salt makes an SVG the same each time.
@@ -75,6 +78,11 @@ def looks(lines: Sequence[tuple[Hashable, Hashable]]) -> list[dict[str, Any]]:
         }
         for colour, n in ((learners.index(learner), inputs.index(each)) for learner, each in lines)
     ]
+
+
+def is_wide(times: Floats) -> bool:
+    positive = times[times > 0]
+    return bool(len(positive) and positive.max() > LINEAR_RATIO * positive.min())
 
 
 def literal(text: str, width: int = 70) -> str:

@@ -16,7 +16,7 @@ from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import short_label
 from sparsechain.modelling.question import Options, SystemLike
 from sparsechain.output.plots import style
-from sparsechain.output.plots.distance import axis_titles, goal_line, is_wide
+from sparsechain.output.plots.titles import axis_titles, goal_line
 from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.saving import PathLike
@@ -24,7 +24,7 @@ from sparsechain.store.overview import title
 from sparsechain.store.records import Record
 from sparsechain.store.runs import Runs
 from sparsechain.sweeps.running import sweep
-from sparsechain.sweeps.scope import Targets, choose_targets, questions_of
+from sparsechain.sweeps.scope import Targets, choose_targets, refuse_weight_learner
 
 # The starts of a map are kept in the store, at 40 bytes a pair.
 MOST_PAIRS = 2**26
@@ -47,7 +47,7 @@ def sweep_for_map(
     **options: Unpack[Options],
 ) -> Runs:
     """A sweep that keeps its starts. One that cannot be drawn is refused before it begins."""
-    questions_of(system, {"learner": options.get("learner", "tla")})
+    refuse_weight_learner(options)
     codes = choose_targets(system, targets, sample, seed)
     if len(codes) * system.grammar_count > MOST_PAIRS:
         raise InputError(
@@ -101,7 +101,7 @@ def plot_map(
     axes = style.canvas(axes, (8, 7))
     axes.grid(False)
     scale = Normalize(0, None if time else 1)
-    if time and is_wide(cells):
+    if time and style.is_wide(cells):
         scale = LogNorm(cells[cells > 0].min(), np.nanmax(cells), clip=True)
         cells = np.maximum(cells, scale.vmin or 0)
     shades = matplotlib.colormaps[style.SHADES].with_extremes(bad="0.85")
@@ -227,7 +227,7 @@ def plot_targets(runs: Runs, axes: tuple[Axes, Axes] | None = None) -> tuple[Axe
         heading += f"\n{goal_line(goals.pop())}"
     left, right = style.pair(axes, heading)
     times = np.concatenate([record.rows.solved["learning_mean"] for record in records])
-    if is_wide(times):
+    if style.is_wide(times):
         right.set_xscale("log")
         edges = np.geomspace(times[times > 0].min(), np.nanmax(times), BINS + 1)
     else:
@@ -263,9 +263,8 @@ def _histogram(axes: Axes, values: Floats, edges: Floats, look: dict[str, Any]) 
 
 
 def _facts(record: Record) -> dict[str, Any]:
-    about = record.plan.about
-    source = about.get("input_name") or about["input"]
-    return {"system": about["system"], **record.plan.options, "input": source}
+    plan = record.plan
+    return {"system": plan.about["system"], **plan.options, "input": plan.input}
 
 
 def run_names(records: list[Record]) -> list[str]:

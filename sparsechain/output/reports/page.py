@@ -5,7 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sparsechain.formats.text import visible
-from sparsechain.output.plots.distance import heading
+from sparsechain.output.plots.titles import heading
 from sparsechain.output.reports.sweep import sweep_sections
 from sparsechain.output.reports.target import target_sections
 from sparsechain.runtime.saving import PathLike, check_output, output

@@ -22,7 +22,7 @@ from sparsechain.output.reports.parts import (
 from sparsechain.runtime import machine
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.runtime.workspace import using_cores
-from sparsechain.store.overview import overview
+from sparsechain.store.overview import learnable_targets, overview
 from sparsechain.store.records import Record
 from sparsechain.store.rows import Rows, Table, codes_of
 from sparsechain.store.runs import Runs
@@ -118,7 +118,7 @@ def _targets(record: Record, solved: Table, heading: str) -> PageSection:
 
 def _causes(record: Record, suffix: str, jobs: int | None) -> list[PageSection]:
     solved, heading = record.rows.solved, f"Why targets fail{suffix}"
-    if solved.get("learnable_from_start", solved["learnable"]).all():
+    if learnable_targets(solved).all():
         return []
     if found := brief_diagnosis(record, jobs):
         return [PageSection(heading, text=str(found))]

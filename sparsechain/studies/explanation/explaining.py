@@ -7,6 +7,7 @@ from typing import Unpack, overload
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.formats.notebook import json_html
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.learners.rule import DRAWN, Draw
@@ -42,7 +43,7 @@ VISITS_TOLERANCE = 1e-11  # of the adjoint solve, whose error a derivative magni
 
 
 class Explanation(Findings):
-    """What `explain` found. docs/explain.md lists the fields, and `str` gives it in words."""
+    """What `explain` found. `str` gives it in words, and `to_json` its fields."""
 
     _repr_html_ = json_html
 
@@ -128,7 +129,7 @@ def explain(
     >>> [kind.kind for kind in sc.explain("gw3").kinds]
     ['local maximum']
     """
-    question = ask(system, **options)
+    question = ask(load(system, jobs=jobs), **options)
     if target is None:
         chosen = choose_targets(question.system, targets, sample, seed)
         sampled = sample is not None and sample < question.system.grammar_count

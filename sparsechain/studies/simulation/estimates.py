@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Unpack
 
+from sparsechain.definitions.catalog import load
 from sparsechain.formats.figures import counted, table
 from sparsechain.formats.notebook import fields_html
 from sparsechain.grammars.targets import GrammarLike
@@ -184,24 +185,24 @@ def simulate_asked(
     jobs: int | None,
 ) -> tuple[Question, Simulation | WeightSimulation]:
     """The options are those of `ask` and of the runs, of which a chain takes all but the rate."""
-    question = ask_any(system, options, shared=options["rate"] is None)
+    question = ask_any(load(system, jobs=jobs), options, shared=options["rate"] is None)
     if isinstance(question, WeightQuestion):
         return question, simulate_weights(question, target, compare, jobs)
     runs = CHAIN_RUNS if options["runs"] is None else options["runs"]
     cap = CHAIN_CAP if options["cap"] is None else options["cap"]
     with analysing(question, target, jobs) as analysis:
         settings = runs, options["seed"], cap, options["level"], compare, horizon
-        return question, simulate_analysis(analysis, *settings)
+        return question, _simulate_chain(analysis, *settings)
 
 
-def simulate_analysis(
+def _simulate_chain(
     analysis: Analysis,
     runs: int,
     seed: int,
     cap: int,
     level: float,
     compare: bool,
-    horizon: int = HORIZON,
+    horizon: int,
 ) -> Simulation:
     question, trial = analysis.question, Trial(analysis, runs, seed, cap, level)
     simulator = trial.simulator()

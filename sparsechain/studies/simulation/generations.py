@@ -4,6 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.modelling.inputs import Input
 from sparsechain.modelling.question import SystemLike, ask
 from sparsechain.runtime import machine
@@ -27,13 +28,14 @@ def simulate_generations(
     seed: int = 0,
     cap: int = 10_000,
     jobs: int | None = None,
+    progress: bool = True,
     **options: Unpack[GenerationOptions],
 ) -> Trajectory:
     """Follow a finite population, whose children learn from sampled sentences.
 
     Parameters
     ----------
-    system, parents, sentences, generations, start, jobs, **options
+    system, parents, sentences, generations, start, jobs, progress, **options
         See `generations`.
     runs : int
         The children in each generation.
@@ -51,12 +53,13 @@ def simulate_generations(
     >>> sc.simulate_generations("gw3", "SVO-V2", 20, generations=2, runs=100).shares.shape
     (3, 8)
     """
-    change = LanguageChange.of(ask(system, **options), parents, sentences, generations, start)
+    question = ask(load(system, jobs=jobs), **options)
+    change = LanguageChange.of(question, parents, sentences, generations, start, progress)
     with using_cores(machine.cores(jobs)):
-        return simulate_change(change, runs, seed, cap)
+        return _simulate(change, runs, seed, cap)
 
 
-def simulate_change(change: LanguageChange, runs: int, seed: int, cap: int) -> Trajectory:
+def _simulate(change: LanguageChange, runs: int, seed: int, cap: int) -> Trajectory:
     """Its error is the sum of the standard errors of a generation's shares."""
     system, random = change.question.system, seeded(runs, seed)
     sentences = cap if change.sentences is None else change.sentences
