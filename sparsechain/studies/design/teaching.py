@@ -265,7 +265,7 @@ def _optimise(given: Analysis, objective: str, factor: float, steps: int) -> tup
             jac=True,
             method="L-BFGS-B",
             bounds=Bounds(scales / math.sqrt(factor), scales * math.sqrt(factor)),
-            options={"maxiter": steps, "gtol": 1e-5 / len(totals), "ftol": 1e-9},
+            options={"maxiter": steps, "gtol": 1e-5 / len(totals), "ftol": 1e-9, "maxcor": 30},
         ).success
     except ComputeError:
         # Weights too skewed to solve end the search, and what it has found stands.
