@@ -12,7 +12,7 @@ from sparsechain.learners.weighted.evidence import Evidence
 from sparsechain.learners.weighted.progress import Progress
 from sparsechain.learners.weighted.rules import find_rule
 from sparsechain.learners.weighted.runs import WeightRunner
-from sparsechain.learners.weighted.sampling import Sampler, advance_draws
+from sparsechain.learners.weighted.sampling import Sampler
 from sparsechain.runtime import bitset
 from sparsechain.runtime.workspace import using_cores
 from tests import weight_reference as reference
@@ -49,9 +49,9 @@ def evidence():
 def test_a_diagram_sums_as_the_grammars_do(radices):
     languages = reference.random_languages(radices, seed=2)
     system, generator = reference.system_of(radices, languages), np.random.default_rng(0)
-    found, _ = diagrams.diagrams_of(system.space, [system.legal])
+    found = diagrams.Diagrams.of(system.space, [system.legal])
     weights = [generator.dirichlet(np.ones(radix)) for radix in radices]
-    flat, passes = np.concatenate(weights), diagrams.new_passes(found)
+    flat, passes = np.concatenate(weights), diagrams.Passes.of(found)
     mass = sum(math.prod(w[v] for w, v in zip(weights, g, strict=True)) for g in languages)
     assert diagrams.mass_of(found, 0, flat, passes) == (pytest.approx(mass, rel=1e-12), 0)
     lifts = np.zeros(len(flat))
@@ -63,9 +63,9 @@ def test_a_diagram_sums_as_the_grammars_do(radices):
 def test_a_mass_below_the_least_double_keeps_its_proportions():
     system = reference.system_of((2,) * 8, {(1,) * 7 + (0,): "a", (0,) + (1,) * 7: "a"})
     one = bitset.pack(np.arange(256) == 0b11111110)
-    found, _ = diagrams.diagrams_of(system.space, [one, system.legal])
+    found = diagrams.Diagrams.of(system.space, [one, system.legal])
     weights = np.array([[1, 3e-140, *[1, 1e-140] * 7]])
-    assert diagrams.shares_of(found, 0, 1, weights) == pytest.approx([0.75])
+    assert found.shares(0, 1, weights) == pytest.approx([0.75])
 
 
 @pytest.mark.parametrize("learner", RULES)
@@ -74,6 +74,23 @@ def test_runs_agree_with_the_definition(evidence, learner):
     setting = learner, 0.2, 40, LANGUAGES, HEARD, RADICES, generator
     theirs = np.array([reference.run(*setting) for _ in range(250)])
     ours = weights_after(evidence, learner, 0.2, [40], 4000)[:, 0]
+    assert errors_apart(ours, theirs) < 3.5
+    assert errors_apart(ours**2, theirs**2) < 3.5
+
+
+@pytest.mark.parametrize("learner", ["naive", "naive:3"])
+def test_guided_runs_agree_with_the_definition(learner):
+    radices = 3, 2, 2, 3
+    languages = {
+        grammar: own
+        for grammar, own in reference.random_languages(radices, seed=3, legal=1).items()
+        if (grammar[0], grammar[3]) in {(0, 1), (2, 0), (2, 1)}
+    }
+    evidence, generator = evidence_of(radices, languages, HEARD), random.Random(0)
+    assert len(Sampler.of(evidence, find_rule(learner), 0.1).tested)
+    setting = learner, 0.1, 70, languages, HEARD, radices, generator
+    theirs = np.array([reference.run(*setting) for _ in range(120)])
+    ours = weights_after(evidence, learner, 0.1, [70], 4000)[:, 0]
     assert errors_apart(ours, theirs) < 3.5
     assert errors_apart(ours**2, theirs**2) < 3.5
 
@@ -116,13 +133,12 @@ def test_a_weight_keeps_its_digits_at_either_end(learner, value):
 def test_a_light_value_is_drawn_with_its_weight(light):
     """At a tiny rate every draw is rewarded, so the weight counts the draws of its value."""
     evidence, rate = evidence_of((3,), {(v,): "a" for v in range(3)}, {"a": 1.0}), 1e-9
-    parts = evidence.slots, evidence.shares, evidence.legal
-    sampler, runs = Sampler.of(*parts, find_rule("variational"), rate), 512
+    sampler, runs = Sampler.of(evidence, find_rule("variational"), rate), 512
     turns = 8 * sampler.period
     for weight, expected in ((1e-4, 1e-4 * runs * turns), (1e-15, 0)):
         progress = Progress.of(evidence.slots, rate, np.array([turns]), False, 0, range(runs))
         progress.weights[:] = np.roll([weight, 0.3, 0.7 - weight], light)
-        advance_draws(0, runs, np.arange(runs), turns, progress, sampler)
+        sampler.advance(0, runs, np.arange(runs), turns, progress)
         draws = (progress.weights[:, light] - weight * (1 - rate) ** turns).sum() / rate
         assert draws == pytest.approx(expected, abs=3.5 * math.sqrt(expected) + 1e-9)
 

@@ -12,17 +12,15 @@ the chance that a setting drawn with the weights is in its set:
 A slot's **lift** is P(value | set) / w[value] - 1. Both take one pass over the nodes.
 """
 
-import hashlib
-import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from sparsechain.grammars.space import Space
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask, Words
-from sparsechain.runtime.jit import kernel
-from sparsechain.runtime.lanes import scramble
+from sparsechain.runtime.jit import included, inner_kernel
 from sparsechain.runtime.machine import require_memory
 
 # No weight falls below this, so that every legal grammar can be drawn.
@@ -31,7 +29,9 @@ LEAST_WEIGHT = 1e-150
 UNIT = 2.0**-256
 UNIT_POWERS = np.array([1, UNIT, UNIT**2, UNIT**3, 0])
 NEVER = 2**30  # the power of the empty set
-BYTES_PER_CODE = 8  # while one set is reduced
+# The number of a lone set. A plain 0 would have its callees compiled twice.
+ONLY = cast(int, np.int64(0))
+BYTES_PER_CODE, BYTES_PER_EDGE = 16, 32  # while one set is reduced, and while all are joined
 
 
 class Slots(NamedTuple):
@@ -71,10 +71,35 @@ class Diagrams(NamedTuple):
     children begin. Children come before their parents.
     """
 
-    bounds: Integers
-    roots: Integers
+    bounds: Array
+    roots: Array
     nodes: Array
     children: Array
+
+    @classmethod
+    def of(cls, space: Space, sets: Iterable[Words]) -> "Diagrams":
+        """From bitsets of codes."""
+        require_memory(BYTES_PER_CODE << space.bits, f"summing over {len(space)} parameters")
+        roots, nodes, children, edges = [], [], [], 0
+        for words in sets:
+            root, tested, own_children = _reduce(space, words)
+            roots.append(root)
+            nodes.append(np.array(tested, np.uint8))
+            children.append(np.array(own_children, np.uint32))
+            edges += len(own_children)
+            require_memory(BYTES_PER_EDGE * edges, f"summing over {len(roots):,} sets of grammars")
+        parameters = np.concatenate(nodes)
+        radices = np.array(space.radices)[parameters]
+        rows = np.c_[Slots.of(space).starts[parameters], radices, radices.cumsum() - radices]
+        parts = np.cumsum([0, *map(len, nodes)]), roots, rows, np.concatenate(children)
+        # A kernel need not test whether an unsigned index is negative.
+        return cls(*(np.ascontiguousarray(part, np.uint32) for part in parts))
+
+    def shares(self, part: int, whole: int, weights: Floats) -> Floats:
+        """For each row of weights, the chance that a draw from one set is in a subset of it."""
+        shares = np.empty(len(weights))
+        _fill_shares(self, part, whole, weights, Passes.of(self), shares)
+        return shares
 
 
 class Passes(NamedTuple):
@@ -85,114 +110,52 @@ class Passes(NamedTuple):
     flows: Floats
     ratios: Floats
 
-
-@kernel
-def new_passes(diagrams: Diagrams) -> Passes:
-    size, radix = 2, 2
-    for number in range(len(diagrams.roots)):
-        size = max(size, 2 + diagrams.bounds[number + 1] - diagrams.bounds[number])
-    for row in range(len(diagrams.nodes)):
-        radix = max(radix, diagrams.nodes[row, 1])
-    masses, powers = np.ones(size), np.zeros(size, np.int64)
-    masses[0], powers[0] = 0, NEVER
-    return Passes(masses, powers, np.zeros(size), np.zeros((size, radix)))
+    @classmethod
+    def of(cls, diagrams: Diagrams) -> "Passes":
+        size, radix = 2 + np.diff(diagrams.bounds).max(), diagrams.nodes[:, 1].max(initial=0)
+        masses, powers = np.ones(size), np.zeros(size, np.int64)
+        masses[0], powers[0] = 0, NEVER
+        return cls(masses, powers, np.zeros(size), np.zeros((size, radix)))
 
 
-def diagrams_of(space: Space, sets: Iterable[Words]) -> tuple[Diagrams, Integers]:
-    """The diagrams of the distinct bitsets of codes, and the number of each bitset's diagram."""
-    require_memory(BYTES_PER_CODE << space.bits, f"summing over {len(space)} parameters")
-    slots, numbers, places = Slots.of(space), dict[bytes, int](), []
-    roots, nodes, children, edges = list[int](), [], [], 0
-    for words in sets:
-        places.append(numbers.setdefault(hashlib.blake2b(words.data).digest(), len(numbers)))
-        if len(numbers) > len(roots):
-            root, own_nodes, own_children = _reduce(words, slots, space.bits)
-            own_nodes[:, 2] += edges
-            edges += len(own_children)
-            require_memory(32 * edges, f"the decision diagrams of {len(numbers):,} sentences")
-            roots.append(root)
-            nodes.append(own_nodes)
-            children.append(own_children)
-    bounds = np.cumsum([0, *map(len, nodes)])
-    joined = Diagrams(bounds, np.array(roots), np.concatenate(nodes), np.concatenate(children))
-    return joined, np.array(places)
+def _reduce(space: Space, words: Words) -> tuple[int, list[int], list[int]]:
+    """One set's root, the parameter that each of its nodes tests, and all their children."""
+    tested, children = list[int](), list[int]()
+    sizes, radices = [1 << shift for shift in space.shifts], space.radices
+
+    @cache
+    def node_of(parameter: int, block: bytes) -> int:
+        """`block` has a bit for each setting of the parameters from this one on."""
+        if parameter == len(sizes):
+            return block[0]
+        size = sizes[parameter]
+        own = [node_of(parameter + 1, _part(block, size, v)) for v in range(radices[parameter])]
+        if own.count(own[0]) == len(own):
+            return own[0]
+        tested.append(parameter)
+        children.extend(own)
+        return len(tested) + 1
+
+    root = node_of(0, words.tobytes())
+    node_of.cache_clear()
+    return root, tested, children
 
 
-@kernel
-def _reduce(words: Words, slots: Slots, bits: int) -> tuple[int, Integers, Array]:
-    """The last parameters take at most 6 bits. Each distinct chunk of those is reduced once."""
-    split = count = len(slots.shifts)
-    chunk_bits = 0
-    while split and (wider := slots.shifts[split - 2] if split > 1 else bits) <= 6:
-        split, chunk_bits = split - 1, wider
-    size = 1 << chunk_bits
-    mask = ~np.uint64(0) >> np.uint64(64 - size)
-    # The first entries only give the containers their types.
-    nodes, children, by_hash, by_chunk = [0], [0], {np.uint64(0): 0}, {np.uint64(0): 0}
-    nodes.clear()
-    children.clear()
-    by_hash.clear()
-    upper, lower = np.empty(1 << bits - chunk_bits, np.int32), np.empty(size, np.int32)
-    last, node = np.uint64(0), 0
-    for index in range(len(upper)):
-        chunk = words[index * size >> 6] >> np.uint64(index * size & 63) & mask
-        if chunk != last:
-            if chunk not in by_chunk:
-                for bit in range(size):
-                    lower[bit] = chunk >> np.uint64(bit) & np.uint64(1)
-                by_chunk[chunk] = _fold(lower, slots, split, count, nodes, children, by_hash)
-            last, node = chunk, by_chunk[chunk]
-        upper[index] = node
-    root = _fold(upper, slots, 0, split, nodes, children, by_hash)
-    return root, np.array(nodes).reshape(len(nodes) // 3, 3), np.array(children, np.int32)
+def _part(block: bytes, bits: int, index: int) -> bytes:
+    """One of the block's stretches of so many bits, which is a power of two."""
+    start = index * bits
+    if bits >= 8:
+        return block[start // 8 : (start + bits) // 8]
+    return (block[start // 8] >> start % 8 & (1 << bits) - 1).to_bytes()
 
 
-@kernel
-def _fold(
-    level: Array, slots: Slots, start: int, stop: int, nodes: Any, children: Any, by_hash: Any
-) -> int:
-    """Merge the nodes of all settings of the parameters `start:stop` into one, in place."""
-    size = len(level)
-    for parameter in range(stop - 1, start - 1, -1):
-        slot = slots.starts[parameter]
-        radix = slots.starts[parameter + 1] - slot
-        stride = (slots.fields[parameter] >> slots.shifts[parameter]) + 1
-        size //= stride
-        for index in range(size):
-            first, tests = index * stride, False
-            for value in range(1, radix):
-                tests |= level[first + value] != level[first]
-            if not tests:
-                level[index] = level[first]
-                continue
-            key = np.uint64(slot)
-            for value in range(radix):
-                key = scramble(key << np.uint64(32) ^ key ^ np.uint64(level[first + value]))
-            while key in by_hash:
-                row = 3 * (by_hash[key] - 2)
-                same = nodes[row] == slot
-                for value in range(radix if same else 0):
-                    same &= children[nodes[row + 2] + value] == level[first + value]
-                if same:
-                    break
-                key += np.uint64(1)
-            else:
-                by_hash[key] = 2 + len(nodes) // 3
-                for entry in (slot, radix, len(children)):
-                    nodes.append(entry)
-                for value in range(radix):
-                    children.append(np.int64(level[first + value]))
-            level[index] = by_hash[key]
-    return int(level[0])
-
-
-@kernel
+@included
 def mass_of(diagrams: Diagrams, number: int, weights: Floats, passes: Passes) -> tuple[float, int]:
     """A set's mass, as a double and a power of UNIT. It leaves the ratios in `passes`."""
     bounds, roots, nodes, children = diagrams
     masses, powers, _, ratios = passes
     for row in range(bounds[number], bounds[number + 1]):
-        node = row - bounds[number] + 2
+        node = np.uint32(row - bounds[number] + 2)
         slot, radix, edge = nodes[row, 0], nodes[row, 1], nodes[row, 2]
         power, mass = NEVER, 0.0
         for value in range(radix):
@@ -212,23 +175,25 @@ def mass_of(diagrams: Diagrams, number: int, weights: Floats, passes: Passes) ->
     return masses[roots[number]], powers[roots[number]]
 
 
-@kernel
+@included
 def quotient(part: tuple[float, int], whole: tuple[float, int]) -> float:
     """Of two masses, the first of which is no larger."""
-    return math.ldexp(part[0] / whole[0], -256 * min(part[1] - whole[1], 8))
+    share: float = part[0] / whole[0] * UNIT ** min(part[1] - whole[1], len(UNIT_POWERS))
+    return share
 
 
-@kernel
+@included
 def add_lifts(
     diagrams: Diagrams, number: int, weights: Floats, passes: Passes, amount: float, lifts: Floats
 ) -> None:
-    """Add a multiple of the lifts of the set that was weighed last."""
+    """Add a multiple of the lifts of the set whose mass was found last."""
     bounds, roots, nodes, children = diagrams
     _, _, flows, ratios = passes
     # A node's flow is the chance that a grammar drawn from the set passes through it.
     flows[roots[number]] = amount
-    for row in range(bounds[number + 1] - 1, bounds[number] - 1, -1):
-        node = row - bounds[number] + 2
+    for back in range(bounds[number + 1] - bounds[number]):
+        row = np.uint32(bounds[number + 1] - back - 1)
+        node = np.uint32(row - bounds[number] + 2)
         slot, radix, edge = nodes[row, 0], nodes[row, 1], nodes[row, 2]
         flow, flows[node] = flows[node], 0.0
         for value in range(radix):
@@ -240,7 +205,7 @@ def add_lifts(
             lifts[slot + value] += flow * lift
 
 
-@kernel
+@included
 def draw_member(
     diagrams: Diagrams, number: int, slots: Slots, weights: Floats, passes: Passes, draws: Floats
 ) -> int:
@@ -263,11 +228,10 @@ def draw_member(
     return code
 
 
-@kernel
-def shares_of(diagrams: Diagrams, part: int, whole: int, weights: Floats) -> Floats:
-    """For each row of weights, the chance that a draw from one set is in a subset of it."""
-    shares, passes = np.empty(len(weights)), new_passes(diagrams)
+@inner_kernel
+def _fill_shares(
+    diagrams: Diagrams, part: int, whole: int, weights: Floats, passes: Passes, shares: Floats
+) -> None:
     for row in range(len(weights)):
         mass = mass_of(diagrams, part, weights[row], passes)
         shares[row] = min(1.0, quotient(mass, mass_of(diagrams, whole, weights[row], passes)))
-    return shares

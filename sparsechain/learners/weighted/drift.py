@@ -22,58 +22,48 @@ the mean of two, whose starts are nudged in opposite directions.
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsechain.learners.weighted.diagrams import (
     LEAST_WEIGHT,
+    ONLY,
     Diagrams,
     Passes,
     Slots,
     add_lifts,
     mass_of,
-    new_passes,
     quotient,
 )
-from sparsechain.learners.weighted.evidence import Evidence
+from sparsechain.learners.weighted.evidence import ILLEGAL, Evidence
 from sparsechain.learners.weighted.rules import WeightRule
-from sparsechain.learners.weighted.sampling import ILLEGAL
-from sparsechain.runtime.arrays import Floats, Mask
+from sparsechain.runtime.arrays import Floats, Integers, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 from sparsechain.runtime.lanes import scramble
 
 END_TIME = 1e9  # of t. By then, rounding in the slope could have moved a weight by 1e-7
 NUDGE = 1e-5  # of log w
 ODE_TOLERANCE = 1e-7
+DIFFERENCE = 1e-6  # of log w, for the Jacobian
 MOST_ODE_STEPS = 100_000  # between two times
 LIVE = 1e-3  # a value with less weight at the end has been given up
 EQUAL_SHARES = 1e-12  # shares that differ by less are equal
-# A change of share below this cannot move a weight to its end by the horizon.
+# A change of share below this cannot move a weight to its end by END_TIME.
 FAINT = 100 / END_TIME
 
 
 class Sets(NamedTuple):
-    """Sets of grammars, each with the chance of its sentences."""
+    """Sets of grammars, with their work arrays."""
 
     diagrams: Diagrams
-    chances: Floats
     passes: Passes
 
     @classmethod
-    def of(cls, diagrams: Diagrams, chances: Floats) -> "Sets":
-        return cls(diagrams, chances, new_passes(diagrams))
-
-
-class Field(NamedTuple):
-    slots: Slots
-    legal: Sets
-    parsers: Sets
-    failers: Sets
-    draws: bool
-    punishes: bool
-    batch: int
+    def of(cls, diagrams: Diagrams) -> "Sets":
+        return cls(diagrams, Passes.of(diagrams))
 
 
 @dataclass(frozen=True)
@@ -85,54 +75,83 @@ class DriftPaths:
 
     def at(self, times: Floats) -> Floats:
         """The weights by path, time and slot. The times rise, and the first is not negative."""
-        from scipy.integrate import ODEintWarning, odeint
-
-        evidence, rule, slots = self.evidence, self.rule, self.evidence.slots
-        legal, parsers = Sets.of(evidence.legal, np.ones(1)), Sets.of(*evidence.parsers)
-        failers = Sets.of(*evidence.failers) if rule.punishes else parsers
-        field = Field(slots, legal, parsers, failers, rule.draws, rule.punishes, rule.batch)
-        nudge = NUDGE * scramble(np.arange(1, slots.starts[-1] + 1, dtype=np.uint64)) / 2.0**64
-        paths = []
-        for start in (nudge, -nudge):
-            with warnings.catch_warnings(action="error", category=ODEintWarning):
-                try:
-                    logs = odeint(
-                        _slope,
-                        start,
-                        np.append(0, times),
-                        (field,),
-                        _jacobian,
-                        rtol=ODE_TOLERANCE,
-                        atol=ODE_TOLERANCE,
-                        h0=1e-3,
-                        mxstep=MOST_ODE_STEPS,
-                    )
-                except ODEintWarning as warning:
-                    raise ComputeError(
-                        f"the drift of {rule.name} could not be followed to its end: "
-                        "`simulate --no-compare` does without it"
-                    ) from warning
-            paths.append([_weights(row, slots) for row in logs[1:]])
-        return np.array(paths)
+        numbers = np.arange(1, self.evidence.slots.starts[-1] + 1, dtype=np.uint64)
+        nudge = NUDGE * scramble(numbers) / 2.0**64
+        return np.array([self._follow(start, times) for start in (nudge, -nudge)])
 
     def pulls(self, ends: Floats) -> Floats:
-        """For each parameter, the most that a change of its value alone does to the share parsed,
-        among the grammars that either path still draws. Infinite where the change is from a value
-        that all those grammars have."""
+        """For each parameter, the most that a change of its value alone does to the share parsed.
+
+        The change is between two grammars that either path still draws at its end. The pull is
+        infinite where there are no two such grammars.
+        """
         evidence, slots = self.evidence, self.evidence.slots
-        shares, chances = evidence.shares, evidence.parsers[1]
-        if not self.rule.draws:
+        if self.rule.draws:
+            shares = evidence.shares
+        else:
             # This learner tells apart sentences that are equally frequent.
             numbers = np.arange(1, len(evidence.parses.weights) + 1, dtype=np.uint64)
             shares = evidence.shares_under(1 + scramble(numbers) / 2.0**64)
-        return _pulls(slots, shares, ends.max(axis=0) > LIVE, chances.min())
+        pulls = np.full(len(slots.shifts), -1.0)
+        _raise_pulls(slots, shares, ends.max(axis=0) > LIVE, evidence.chances.min(), pulls)
+        return np.where(pulls < 0, np.inf, pulls)
+
+    def _follow(self, start: Floats, times: Floats) -> list[Floats]:
+        from scipy.integrate import ODEintWarning, odeint
+
+        with warnings.catch_warnings(action="error", category=ODEintWarning):
+            try:
+                logs = odeint(
+                    self._slope,
+                    start,
+                    np.append(0, times),
+                    Dfun=self._jacobian,
+                    rtol=ODE_TOLERANCE,
+                    atol=ODE_TOLERANCE,
+                    h0=1e-3,
+                    mxstep=MOST_ODE_STEPS,
+                )
+            except ODEintWarning as warning:
+                raise ComputeError(
+                    f"the drift of {self.rule.name} could not be followed to its end: "
+                    "`simulate --no-compare` does without it"
+                ) from warning
+        return [self._weights(row) for row in logs[1:]]
+
+    def _weights(self, logs: Floats) -> Floats:
+        weights = np.empty(len(logs))
+        _normalise(logs, self.evidence.slots.starts, weights)
+        return weights
+
+    def _slope(self, logs: Floats, time: float) -> Floats:
+        """Of log w, so each term of the module's equations is divided by w."""
+        rule, (legal, parsers, failers) = self.rule, self._sets
+        weights, slope = self._weights(logs), np.zeros(len(logs))
+        setting = legal, self.evidence.chances, rule.draws, weights
+        parse = _add_mean_lifts(parsers, *setting, slope)
+        if failers is not None:
+            lifts, starts = np.zeros(len(logs)), self.evidence.slots.starts
+            failure = _add_mean_lifts(failers, *setting, lifts)
+            _add_punishment(starts, logs, weights, rule.batch, parse, failure, lifts, slope)
+        return slope
+
+    def _jacobian(self, logs: Floats, time: float) -> Floats:
+        """SciPy's own differences take steps in proportion to a log, which is often all but 0."""
+        slopes = [self._slope(moved, time) for moved in logs + DIFFERENCE * np.eye(len(logs))]
+        return (np.array(slopes) - self._slope(logs, time)).T / DIFFERENCE
+
+    @cached_property
+    def _sets(self) -> tuple[Sets, Sets, Sets | None]:
+        """The legal grammars, those that parse each kind of sentence, and those that fail on it."""
+        evidence = self.evidence
+        failers = Sets.of(evidence.failers) if self.rule.punishes else None
+        return Sets.of(evidence.legal), Sets.of(evidence.parsers), failers
 
 
-@kernel
-def _weights(logs: Floats, slots: Slots) -> Floats:
-    weights = np.empty(len(logs))
-    for parameter in range(len(slots.shifts)):
-        own = range(slots.starts[parameter], slots.starts[parameter + 1])
+@inner_kernel
+def _normalise(logs: Floats, starts: Integers, weights: Floats) -> None:
+    for parameter in range(len(starts) - 1):
+        own = range(starts[parameter], starts[parameter + 1])
         top, total = -np.inf, 0.0
         for slot in own:
             top = max(top, logs[slot])
@@ -141,64 +160,58 @@ def _weights(logs: Floats, slots: Slots) -> Floats:
             total += weights[slot]
         for slot in own:
             weights[slot] /= total
-    return weights
 
 
-@kernel
-def _mean_lifts(
-    sets: Sets, weights: Floats, legal: tuple[float, int], by_mass: bool
-) -> tuple[float, Floats]:
-    """Each set counts with its chance, or with the chance that it holds the drawn grammar too."""
-    total, lifts = 0.0, np.zeros(len(weights))
-    for number in range(len(sets.chances)):
+@inner_kernel
+def _add_mean_lifts(
+    sets: Sets, legal: Sets, chances: Floats, by_mass: bool, weights: Floats, lifts: Floats
+) -> float:
+    """Add each set's lifts times its chance, and return the sum of those chances.
+
+    With `by_mass`, that is the chance of its sentences and of a draw from it together.
+    """
+    total, whole = 0.0, mass_of(legal.diagrams, ONLY, weights, legal.passes)
+    for number in range(len(chances)):
         mass = mass_of(sets.diagrams, number, weights, sets.passes)
-        amount = sets.chances[number] * (quotient(mass, legal) if by_mass else 1.0)
+        amount = chances[number] * (quotient(mass, whole) if by_mass else 1.0)
         add_lifts(sets.diagrams, number, weights, sets.passes, amount, lifts)
         total += amount
-    return total, lifts
+    return total
 
 
-@kernel
-def _slope(logs: Floats, time: float, field: Field) -> Floats:
-    """Of log w, so each term of the module's equations is divided by w."""
-    slots, weights = field.slots, _weights(logs, field.slots)
-    legal = mass_of(field.legal.diagrams, 0, weights, field.legal.passes)
-    parse, slope = _mean_lifts(field.parsers, weights, legal, field.draws)
-    if not field.punishes:
-        return slope
-    failure, lifts = _mean_lifts(field.failers, weights, legal, field.draws)
-    larger, power, total = max(parse, failure), field.batch - 1, 0.0
+@inner_kernel
+def _add_punishment(
+    starts: Integers,
+    logs: Floats,
+    weights: Floats,
+    batch: int,
+    parse: float,
+    failure: float,
+    lifts: Floats,
+    slope: Floats,
+) -> None:
+    """Turn the slope of `variational` into that of `naive:B`. The lifts are those of a failure."""
+    larger, power, total = max(parse, failure), batch - 1, 0.0
     p, q = parse / larger, failure / larger
-    for k in range(field.batch):
-        total += field.batch * p**k * q ** (power - k)
-    for parameter in range(len(slots.shifts)):
-        own = range(slots.starts[parameter], slots.starts[parameter + 1])
+    for k in range(batch):
+        total += batch * p**k * q ** (power - k)
+    for parameter in range(len(starts) - 1):
+        own, size = range(starts[parameter], starts[parameter + 1]), 0.0
+        for slot in own:
+            size += np.exp(logs[slot])
         # Only the differences of the logs matter. Holding their sum lets the steps grow at rest.
-        excess = np.log(np.exp(logs[own.start : own.stop]).mean())
+        excess = np.log(size / len(own))
         for slot in own:
             others = 0.0
             for other in own:
                 others += weights[other] * max(0.0, failure + lifts[other]) * (other != slot)
             punished = others / (len(own) - 1) / weights[slot] - failure
             slope[slot] = (p**power * slope[slot] + q**power * punished) / total - excess
-    return slope
 
 
-@kernel
-def _jacobian(logs: Floats, time: float, field: Field) -> Floats:
-    """SciPy's own differences take steps in proportion to a log, which is often all but 0."""
-    jacobian, slope = np.empty((len(logs), len(logs))), _slope(logs, time, field)
-    for slot in range(len(logs)):
-        moved = logs.copy()
-        moved[slot] += 1e-6
-        jacobian[:, slot] = (_slope(moved, time, field) - slope) * 1e6
-    return jacobian
-
-
-@kernel
-def _pulls(slots: Slots, shares: Floats, live: Mask, rarest: float) -> Floats:
+@inner_kernel
+def _raise_pulls(slots: Slots, shares: Floats, live: Mask, rarest: float, pulls: Floats) -> None:
     count = len(slots.shifts)
-    pulls = np.full(count, -1.0)
     for code in range(len(shares)):
         drawn = shares[code] != ILLEGAL
         for parameter in range(count if drawn else 0):
@@ -215,7 +228,3 @@ def _pulls(slots: Slots, shares: Floats, live: Mask, rarest: float) -> Floats:
                         # The sentence that only one of them misses may be lost in the rounding.
                         pull = rarest if abs(shares[code] - shares[other]) > 0.5 else 0.0
                     pulls[parameter] = max(pulls[parameter], pull)
-    for parameter in range(count):
-        if pulls[parameter] < 0:
-            pulls[parameter] = np.inf
-    return pulls

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from sparsechain.learners.parses import Parses
-from sparsechain.learners.weighted.diagrams import Diagrams, Slots, diagrams_of
-from sparsechain.learners.weighted.sampling import ILLEGAL
+from sparsechain.learners.weighted.diagrams import Diagrams, Slots
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Floats, Words
 from sparsechain.runtime.machine import require_memory
 
-# The share of a grammar that parses everything, which neither rounding nor a draw can reach.
-COMPLETE = 2.0
+# In place of a share: for an illegal grammar, and for one that parses everything. The latter is
+# above any draw, however it is rounded.
+ILLEGAL, COMPLETE = -1.0, 2.0
 TABLE_BYTES = 32  # for each code, while the shares are found
 
 
@@ -30,7 +30,7 @@ class Evidence:
 
     @cached_property
     def legal(self) -> Diagrams:
-        return diagrams_of(self.parses.system.space, [self.parses.system.legal])[0]
+        return Diagrams.of(self.parses.system.space, [self.parses.system.legal])
 
     @cached_property
     def shares(self) -> Floats:
@@ -49,22 +49,24 @@ class Evidence:
         return shares
 
     @cached_property
-    def parsers(self) -> tuple[Diagrams, Floats]:
-        """The distinct sets of the legal grammars that parse a sentence, and their chances."""
-        return self._merged(self._bitsets())
+    def chances(self) -> Floats:
+        """Of the kinds of sentence. Sentences are of one kind if the same grammars parse them."""
+        chances: Floats = self.parses.merged.weights / self.parses.weights.sum()
+        return chances
 
     @cached_property
-    def failers(self) -> tuple[Diagrams, Floats]:
-        """The same for those that fail on one."""
-        return self._merged(self.parses.system.legal & ~words for words in self._bitsets())
+    def parsers(self) -> Diagrams:
+        """For each kind of sentence, the legal grammars that parse it."""
+        return Diagrams.of(self.parses.system.space, self._bitsets())
 
-    def _merged(self, sets: Iterator[Words]) -> tuple[Diagrams, Floats]:
-        diagrams, numbers = diagrams_of(self.parses.system.space, sets)
-        weights = self.parses.weights
-        return diagrams, np.bincount(numbers, weights) / weights.sum()
+    @cached_property
+    def failers(self) -> Diagrams:
+        """For each kind of sentence, the legal grammars that fail on it."""
+        system = self.parses.system
+        return Diagrams.of(system.space, (system.legal & ~words for words in self._bitsets()))
 
     def _bitsets(self) -> Iterator[Words]:
-        parses = self.parses
+        parses = self.parses.merged
         for numbers in parses.bitset_of.T:
             words = np.zeros_like(parses.system.legal)
             tiles = words.reshape(-1, parses.legal.shape[1])

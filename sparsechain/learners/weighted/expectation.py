@@ -11,39 +11,50 @@ import numpy as np
 from sparsechain.learners.weighted.diagrams import (
     LEAST_WEIGHT,
     Diagrams,
+    Passes,
     Slots,
     add_lifts,
     mass_of,
-    new_passes,
 )
+from sparsechain.learners.weighted.evidence import Evidence
 from sparsechain.learners.weighted.progress import Progress, next_uniform, observe_run
 from sparsechain.runtime.arrays import Floats, Integers
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import inner_kernel
 
 
-class SentenceSets(NamedTuple):
+class Summer(NamedTuple):
     slots: Slots
-    parsers: Diagrams  # the distinct sets of the legal grammars that parse a sentence
-    edges: Floats  # the running total of their chances, without the last
+    parsers: Diagrams  # for each kind of sentence
+    edges: Floats  # the running total of the kinds' chances, without the last
+    period: int = 16  # the sentences that the first call of `advance` is given
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Summer":
+        return cls(evidence.slots, evidence.parsers, np.cumsum(evidence.chances)[:-1])
+
+    def advance(
+        self, start: int, stop: int, runs: Integers, until: int, progress: Progress
+    ) -> None:
+        """Let `runs[start:stop]` hear up to `until` sentences."""
+        passes, lifts = Passes.of(self.parsers), np.zeros(self.slots.starts[-1])
+        _advance(runs[start:stop], until, progress, self, passes, lifts)
 
 
-@kernel
-def advance_sums(
-    start: int, stop: int, runs: Integers, until: int, progress: Progress, sentences: SentenceSets
+@inner_kernel
+def _advance(
+    runs: Integers, until: int, progress: Progress, summer: Summer, passes: Passes, lifts: Floats
 ) -> None:
-    """Let `runs[start:stop]` hear up to `until` sentences."""
-    slots, parsers, edges = sentences
-    passes, lifts = new_passes(parsers), np.zeros(slots.starts[-1])
-    for run in runs[start:stop]:
+    slots, parsers, edges, _ = summer
+    for run in runs:
         weights = progress.weights[run]
         while True:
-            due = min(until, observe_run(progress, slots, run))
+            due = min(until, observe_run(progress, slots, run, 1))
             if progress.ended[run] or progress.heard[run] == until:
                 break
             for _ in range(due - progress.heard[run]):
-                sentence = int(np.searchsorted(edges, next_uniform(progress.streams, run), "right"))
-                mass_of(parsers, sentence, weights, passes)
-                add_lifts(parsers, sentence, weights, passes, progress.rate, lifts)
+                kind = int(np.searchsorted(edges, next_uniform(progress.streams, run), "right"))
+                mass_of(parsers, kind, weights, passes)
+                add_lifts(parsers, kind, weights, passes, progress.rate, lifts)
                 for slot in range(len(lifts)):
                     weights[slot] = max(LEAST_WEIGHT, min(1.0, weights[slot] * (1 + lifts[slot])))
                     lifts[slot] = 0.0

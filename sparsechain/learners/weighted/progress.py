@@ -10,7 +10,7 @@ import numpy as np
 from sparsechain.learners.weighted.diagrams import Slots
 from sparsechain.learners.weighted.rules import SETTLED
 from sparsechain.runtime.arrays import Floats, Integers, Mask, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import included
 from sparsechain.runtime.lanes import GOLDEN, scramble
 
 STREAM_WORDS = 5  # four for the vectors' generator, and one for SplitMix64
@@ -24,6 +24,7 @@ class Progress(NamedTuple):
     watches: bool  # whether to record settling, and to end a run once all parameters have settled
     weights: Floats
     heard: Integers
+    passed: Integers  # the number of marks at which it has been recorded
     ended: Mask
     counts: Floats  # of parses less failures, for a batch learner
     streams: Words
@@ -44,6 +45,7 @@ class Progress(NamedTuple):
             watches,
             np.tile(equal, (size, 1)),
             np.zeros(size, np.int64),
+            np.zeros(size, np.int64),
             np.full(size, marks[-1] == 0),
             np.zeros(size),
             scramble(np.uint64(key) + GOLDEN * steps).reshape(size, STREAM_WORDS),
@@ -54,42 +56,52 @@ class Progress(NamedTuple):
 
     def last_draws(self) -> Floats:
         """For each run that has ended, one more number from 0 to just under 1."""
-        return np.array([next_uniform(self.streams, run) for run in range(len(self.heard))])
+        return np.asarray(next_uniform(self.streams, slice(None)))
 
 
-@kernel
-def next_uniform(streams: Words, run: int) -> float:
+@included
+def next_uniform(streams: Words, run: int | slice) -> float:
     """From 0 to just under 1."""
     streams[run, STREAM_WORDS - 1] += GOLDEN
     drawn: float = (scramble(streams[run, STREAM_WORDS - 1]) >> np.uint64(11)) * 2.0**-53
     return drawn
 
 
-@kernel
-def observe_run(progress: Progress, slots: Slots, run: int) -> int:
-    """Record what has happened to a run, and say after how many sentences to look again."""
-    heard, marks, weights = progress.heard[run], progress.marks, progress.weights
-    mark = np.searchsorted(marks, heard)
-    if marks[mark] == heard:
-        for slot in range(weights.shape[1]):
-            progress.recorded[run, mark, slot] = weights[run, slot]
-        mark += 1
-    progress.ended[run] = mark == len(marks)
-    due: int = marks[min(mark, len(marks) - 1)]
+@included
+def heaviest_value(weights: Floats, slots: Slots, parameter: int) -> int:
+    first = top = slots.starts[parameter]
+    for slot in range(first + 1, slots.starts[parameter + 1]):
+        top = slot if weights[slot] > weights[top] else top
+    value: int = top - first
+    return value
+
+
+@included
+def observe_run(progress: Progress, slots: Slots, run: int, batch: int) -> int:
+    """Record what has happened to a run, and say after how many sentences to look again.
+
+    The weights move at most once in `batch` sentences.
+    """
+    heard, marks, weights = progress.heard[run], progress.marks, progress.weights[run]
+    if marks[progress.passed[run]] == heard:
+        for slot in range(len(weights)):
+            progress.recorded[run, progress.passed[run], slot] = weights[slot]
+        progress.passed[run] += 1
+    progress.ended[run] = progress.passed[run] == len(marks)
+    due: int = heard if progress.ended[run] else marks[progress.passed[run]]
     if progress.watches:
         nearest = 0.0
         for parameter in range(len(slots.shifts)):
-            if progress.settled_at[run, parameter]:
-                continue
-            first = top = slots.starts[parameter]
-            for slot in range(first + 1, slots.starts[parameter + 1]):
-                top = slot if weights[run, slot] > weights[run, top] else top
-            if weights[run, top] > SETTLED:
-                progress.settled_at[run, parameter] = heard
-                progress.settled_on[run, parameter] = top - first
-            else:
-                nearest = max(nearest, weights[run, top])
+            if not progress.settled_at[run, parameter]:
+                value = heaviest_value(weights, slots, parameter)
+                weight = weights[slots.starts[parameter] + value]
+                if weight > SETTLED:
+                    progress.settled_at[run, parameter] = heard
+                    progress.settled_on[run, parameter] = value
+                else:
+                    nearest = max(nearest, weight)
         progress.ended[run] |= nearest == 0
-        # No weight gains more than rate * (1 - w) from a sentence.
-        due = min(due, heard + max(1, int((SETTLED - nearest) / (progress.rate * (1 - nearest)))))
+        # No weight gains more than rate * (1 - w) from a move.
+        safe_moves = np.int64((SETTLED - nearest) / (progress.rate * (1 - nearest)))
+        due = min(due, heard + batch * safe_moves + 1)
     return due

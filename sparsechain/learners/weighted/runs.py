@@ -1,7 +1,7 @@
 """Independent runs of a learner with weights, on the threads that the caller allows."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +10,10 @@ import numpy as np
 from tqdm import tqdm
 
 from sparsechain.learners.weighted.evidence import Evidence
-from sparsechain.learners.weighted.expectation import SentenceSets, advance_sums
+from sparsechain.learners.weighted.expectation import Summer
 from sparsechain.learners.weighted.progress import Progress
 from sparsechain.learners.weighted.rules import WeightRule
-from sparsechain.learners.weighted.sampling import Sampler, advance_draws
+from sparsechain.learners.weighted.sampling import Sampler
 from sparsechain.runtime import team
 from sparsechain.runtime.arrays import Integers
 from sparsechain.runtime.lanes import WIDTH
@@ -53,22 +53,17 @@ class WeightRunner:
                 yield progress
 
     def _slices(self, progress: Progress) -> Iterator[None]:
-        advance, learner, step = self._kernel
-        until = 0
+        """Advance the runs to their end, with a pause after each call of the kernel."""
+        until, step = 0, self._stepper.period
         while len(active := np.flatnonzero(~progress.ended)):
             until, began = until + step, time.perf_counter()
             parts = min(team.threads(), -(-len(active) // (WIDTH if self.rule.draws else 1)))
-            team.over_ranges(advance, parts, len(active), active, until, progress, learner)
+            team.over_ranges(self._stepper.advance, parts, len(active), active, until, progress)
             step *= 2 if time.perf_counter() - began < CALL_SECONDS else 1
             yield
 
     @cached_property
-    def _kernel(self) -> tuple[Callable[..., None], Sampler | SentenceSets, int]:
-        """With what it needs of the input, and the sentences of which a call takes a multiple."""
-        evidence = self.evidence
+    def _stepper(self) -> Sampler | Summer:
         if self.rule.draws:
-            parts = evidence.slots, evidence.shares, evidence.legal
-            sampler = Sampler.of(*parts, self.rule, self.rate)
-            return advance_draws, sampler, sampler.period
-        parsers, chances = evidence.parsers
-        return advance_sums, SentenceSets(evidence.slots, parsers, np.cumsum(chances)[:-1]), 16
+            return Sampler.of(self.evidence, self.rule, self.rate)
+        return Summer.of(self.evidence)

@@ -14,7 +14,7 @@ import numpy as np
 from sparsechain.formats.text import visible
 from sparsechain.grammars.space import DIGITS
 from sparsechain.grammars.targets import GrammarLike
-from sparsechain.learners.weighted.diagrams import Diagrams, diagrams_of, shares_of
+from sparsechain.learners.weighted.diagrams import Diagrams
 from sparsechain.learners.weighted.drift import END_TIME, FAINT, LIVE, NUDGE, DriftPaths
 from sparsechain.learners.weighted.evidence import TABLE_BYTES, Evidence
 from sparsechain.learners.weighted.runs import WeightRunner
@@ -29,7 +29,7 @@ from sparsechain.modelling.weighted.figures import (
     Simulated,
 )
 from sparsechain.modelling.weighted.question import WeightQuestion
-from sparsechain.runtime.arrays import Floats, Integers, Mask
+from sparsechain.runtime.arrays import Floats, Mask
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.machine import require_memory
 
@@ -84,15 +84,14 @@ class WeightAnalysis:
         return DriftPaths(self.evidence, self.question.rule)
 
     @cached_property
-    def _goal_and_legal(self) -> tuple[Diagrams, Integers]:
+    def _goal_and_legal(self) -> Diagrams:
         system, goal = self.question.system, getattr(self.setting.goals, self.question.goal)
-        return diagrams_of(system.space, [goal, system.legal])
+        return Diagrams.of(system.space, [goal, system.legal])
 
     def goal_chance(self, weights: Floats) -> Floats:
         """For weights on the last axis, the chance of drawing a grammar in the goal."""
-        diagrams, (goal, legal) = self._goal_and_legal
         rows = np.ascontiguousarray(weights).reshape(-1, weights.shape[-1])
-        return shares_of(diagrams, goal, legal, rows).reshape(*weights.shape[:-1], 1)
+        return self._goal_and_legal.shares(0, 1, rows).reshape(*weights.shape[:-1], 1)
 
     def target_weights(self, weights: Floats) -> Floats:
         """For weights on the last axis, those of the target's values."""

@@ -23,7 +23,7 @@ from sparsechain.modelling.sources import listed
 from sparsechain.runtime.errors import InputError
 
 # Raise this with any change to the runs or the drift, so that no stored row is served stale.
-RUNS_VERSION = 1
+RUNS_VERSION = 2
 RUNS, SWEEP_RUNS, LEVEL = 1000, 32, 0.99
 LEAST_RATE = 1e-9  # below it, 1 - rate keeps too few of its digits
 CAP_TIMES_RATE = 2000
