@@ -6,7 +6,6 @@ before any is solved: first for x = 1 and for the second moment of the absorptio
 for a vector swept at the best rate so far.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -172,18 +171,20 @@ class _Search:
             times = times[region.states]
             region = Region(block, labels=np.zeros(block.size, np.int64))
         # A chain that wanders has one slow mode, and its moments nearly are that mode.
-        if not (region.chain.wanders or region.is_narrow):
-            routes: dict[Route, Callable[[], Enclosure | None]] = {
-                Route.LOCAL_MODE: lambda: enclose_local(region, times, ceiling),
-                Route.NEWTON: lambda: Newton(region).enclose(times, ceiling),
-            }
-            for route, enclose in routes.items():
-                if is_open(route) and (local or route != Route.LOCAL_MODE):
-                    note(route, (found := enclose()) is not None)
-                    if found:
-                        return found
+        has_shortcuts, above = not (region.chain.wanders or region.is_narrow), NOTHING
+        if has_shortcuts and local and is_open(Route.LOCAL_MODE):
+            found = enclose_local(region, times, ceiling)
+            note(Route.LOCAL_MODE, found.settles(ceiling))
+            if found.settles(ceiling):
+                return found
+            # Its upper bound still holds, and the other routes are slowest to find one.
+            above, ceiling = found._replace(low=np.inf), min(ceiling, found.high)
+        if has_shortcuts and is_open(Route.NEWTON):
+            note(Route.NEWTON, (quick := Newton(region).enclose(times, ceiling)) is not None)
+            if quick:
+                return above.least(quick)
         note(Route.INVERSE_ITERATION)
-        return inverse_iteration(region, ceiling, times)
+        return above.least(inverse_iteration(region, ceiling, times))
 
 
 @inner_kernel

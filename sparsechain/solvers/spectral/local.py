@@ -28,8 +28,8 @@ MAX_ROUNDS = 4
 MAX_PASSES = 6
 
 
-def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | None:
-    """The `times` are zero outside the region."""
+def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure:
+    """The `times` are zero outside the region. Where it fails, the lower bound is 0."""
     chain, high, tried = region.chain, np.inf, np.inf
     candidates = min(CANDIDATES, region.count // 16)
     seed, rate = _slowest_pocket(chain, _largest(times, candidates))
@@ -38,7 +38,7 @@ def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | 
         if rate < 1.2 * ceiling:
             states = _home(region, seed, rate, right)
             if states is None:
-                return None
+                break
             block = Region(chain.block(states))
             found = not block.is_narrow and Newton(block).enclose(
                 times[states], np.inf, RELATIVE_WIDTH / 8
@@ -56,7 +56,7 @@ def enclose_local(region: Region, times: Floats, ceiling: float) -> Enclosure | 
         right = scratch.filled(chain.size, np.maximum(vector / vector.min(), 0), np.float32)
         seed, _ = _slowest_pocket(chain, _largest(right, candidates))
         del vector
-    return None
+    return Enclosure(0.0, high, high)
 
 
 def _largest(values: Array, count: int) -> Integers:

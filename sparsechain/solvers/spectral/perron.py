@@ -44,7 +44,7 @@ def inverse_iteration(
         if solver is exact:
             lows, highs = step(exact, RELATIVE_WIDTH / 10)
         else:
-            lows, highs = (shifts + rates for rates in step(solver, 1e-3))
+            lows, highs = (shifts + rates for rates in step(solver, 0.1))
         found = Enclosure(lows.min(), (lows + highs).min() / 2, highs.min())
         if solver is exact and found.settles(ceiling):
             return found
@@ -52,13 +52,14 @@ def inverse_iteration(
         if not exact.direct and (solver.direct or _repays_elimination(region, count)):
             exact = Solver(region, direct=True)
         # Only a step without a shift is a proof, and it will do while it converges quickly.
-        if width < RELATIVE_WIDTH / (100 if exact.direct else 2) or (
+        if width < RELATIVE_WIDTH / (100 if exact.direct else 1.4) or (
             solver is exact and width < min(before, 1) / 100
         ):
             solver = exact
             continue
-        # The margin keeps the shifted matrix far enough from singular for its solver.
-        margin = 1e-9 if exact.direct else min(1e-4, max(width, RELATIVE_WIDTH / 10))
+        # The margin keeps the shifted matrix far enough from singular for its solver. It is well
+        # below the width, or a second eigenvalue within the width would fade only slowly.
+        margin = 1e-9 if exact.direct else min(1e-4, max(width / 30, RELATIVE_WIDTH / 10))
         shifts = np.maximum(shifts, lows * (1 - margin))
         solver = Solver(region, shifts.repeat(sizes), exact.direct)
     raise ComputeError(
