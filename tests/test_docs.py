@@ -128,6 +128,13 @@ def test_the_manual_is_short_and_every_page_can_be_found():
         assert f"(docs/{page})" in text_of("README.md") and f'"{page}"' in site
 
 
+def test_the_source_names_only_pages_that_exist():
+    sources = [*ROOT.glob("sparsechain/**/*.py"), *ROOT.glob("systems/*.py")]
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    named = set(re.findall(r"docs/[\w/-]+\.md", text))
+    assert named and not [page for page in named if not (ROOT / page).exists()]
+
+
 def test_every_command_is_listed():
     section = text_of("commands.md").partition("## Finding a command")[2].partition("\n## ")[0]
     assert sorted(re.findall(r"`(\w+)`", section)) == sorted(main.list_commands(None))

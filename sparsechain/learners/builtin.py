@@ -1,4 +1,4 @@
-"""The built-in learners, each written as a user would write it. docs/learners.md explains how.
+"""The built-in learners, each written as docs/guide/learners.md tells a user to.
 
 The first four are those of Niyogi & Berwick (1993), "Formalizing Triggers". `any_parse` and
 `nearest_grammar` are Fodor's guessing structural-triggers learners, stated on languages, without

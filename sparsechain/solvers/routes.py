@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class Route(StrEnum):
-    """docs/numerics.md describes each."""
+    """docs/internals/numerics.md describes each."""
 
     CUBE = "cube"
     COPIES = "copies"

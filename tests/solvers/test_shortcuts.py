@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from scipy.sparse import csgraph
+from scipy.sparse import csgraph, csr_array
 
 from sparsechain import System, synthetic
 from sparsechain.grammars.space import Space
@@ -12,11 +12,13 @@ from sparsechain.learners.parses import Parses
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.choices import GOALS
 from sparsechain.modelling.question import ask
+from sparsechain.solvers.chains.sparse import SparseChain
 from sparsechain.solvers.linear import walk
 from sparsechain.solvers.linear.certify import Refinement
 from sparsechain.solvers.linear.hadamard import potential
 from sparsechain.solvers.powers.basis import Basis
 from sparsechain.solvers.routes import Route, closing
+from sparsechain.solvers.solution import Solution
 from sparsechain.studies.curves import curve_of
 from tests import reference
 
@@ -155,3 +157,29 @@ def test_a_basis_gives_back_what_it_took_in(tolerance, error):
         assert basis.peaks(coordinates[None]) == pytest.approx([1], abs=allowed)
     directions = np.array([basis.combination(row) for row in np.eye(50)])
     np.testing.assert_allclose(directions @ directions.T, np.eye(50), atol=1e-5)
+
+
+@pytest.mark.parametrize("leak", [1e-4, 1e-5, 1e-6])
+def test_slow_modes_that_nearly_tie_are_told_apart_in_few_solves(leak):
+    """Two rings leak almost alike. Both feed each other, but only rarely, by way of a long path."""
+    size, path = 40, 12
+    moves = np.zeros((2 * (size + path) + 1,) * 2)
+    for ring, rate in enumerate((1e-3, 1e-3 * (1 + 3e-5))):
+        first, other = ring * (size + path), (1 - ring) * (size + path)
+        states = first + np.arange(size)
+        moves[states, np.roll(states, 1)] = moves[states, np.roll(states, 7)] = 0.3
+        moves[states, -1] = rate
+        steps = first + size + np.arange(path)
+        moves[first, steps[0]] = leak
+        moves[steps, [*steps[1:], other]], moves[steps, -1] = 0.05, 0.5
+    chain = SparseChain.of(csr_array(moves), 1.0)
+    states = np.arange(chain.size)
+    solution = Solution(chain, states >= 0, states == chain.size - 1)
+    _ = solution.absorption.square
+    direct = Route.NARROW_ELIMINATION, Route.COMPONENTS, Route.ELIMINATION
+    with closing(*direct, Route.NEWTON, Route.LOCAL_MODE):
+        gap = solution.gap
+    wanted = np.linalg.eigvals((np.diag(moves.sum(axis=1)) - moves)[:-1, :-1]).real.min()
+    assert gap.low * (1 - 1e-10) <= wanted <= gap.high * (1 + 1e-10)
+    assert gap.high - gap.low <= 1e-6 * gap.low
+    assert solution.statistics.routes[Route.ITERATION] <= 20

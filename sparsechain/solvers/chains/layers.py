@@ -18,19 +18,15 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel, loose_kernel
 from sparsechain.runtime.team import over_ranges, over_slices, parts_for
+from sparsechain.solvers.chains import layer_kernels
 from sparsechain.solvers.chains.base import Corrector, subtract_flows
 from sparsechain.solvers.chains.cube import CubeChain
 from sparsechain.solvers.chains.flips import FlipChain
+from sparsechain.solvers.chains.layer_kernels import NO_GAIN, Links
 from sparsechain.solvers.chains.sparse import SparseChain, places_among
 from sparsechain.solvers.linear.iteration import Iteration, invert
-from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW, Residual
-
-RUN = 2048  # positions that are eliminated together
-# A shift above a position's own rate would make its pivot negative, and a sweep must only add.
-LEAST_PIVOT = 1e-14
-NO_GAIN = 2.0**-60  # stands in for 0, so that β can pass through a sweep as β / α
+from sparsechain.solvers.residuals import ROUNDING, Residual
 
 
 class Link(NamedTuple):
@@ -52,15 +48,6 @@ class Link(NamedTuple):
         """Add, in place, the states from which links lead to those found."""
         for link in [*reversed(links)] * 2:
             found[link.source] |= found[link.end] & (link.weights > 0)
-
-
-class Links(NamedTuple):
-    """All links, as kernels take them."""
-
-    sources: Integers
-    ends: Integers
-    weights: Floats
-    mover: int
 
 
 class Reduction(NamedTuple):
@@ -166,7 +153,7 @@ class LayeredChain:
         if self._latest:
             (latest,) = self._latest
             if latest.inverse.dtype == inverse.dtype and not over_slices(
-                _count_unequal, latest.inverse, inverse
+                layer_kernels.count_unequal, latest.inverse, inverse
             ):
                 return latest
         self._latest.clear()
@@ -200,7 +187,7 @@ class LayeredChain:
     def eliminate(self, inverse: Array, source: Array) -> Array:
         """By position: α, β / α, and the gains of a `Reduction`. The source is by layer."""
         found = scratch.empty((3, self.moves.size), inverse.dtype)
-        self._run(_eliminate, self._by_layer(inverse), source, found)
+        self._run(layer_kernels.eliminate, self._by_layer(inverse), source, found)
         return found
 
     def substitute(
@@ -208,7 +195,7 @@ class LayeredChain:
     ) -> None:
         """Fill in the layers above 0 from layer 0."""
         moved = np.empty(0) if reveals else self.moves.product(vector[0].astype(np.float64))
-        self._run(_substitute, self._by_layer(inverse), source, found, moved, vector)
+        self._run(layer_kernels.substitute, self._by_layer(inverse), source, found, moved, vector)
 
     def sweep_transposed(self, arriving: Array, inverse: Array) -> Array:
         factors = self._reduction(inverse).factors
@@ -222,10 +209,10 @@ class LayeredChain:
         mass, inverse = self._by_layer(arriving), self._by_layer(inverse)
         stay = self._by_layer(scratch.filled(self.size, 0, arriving.dtype))
         if mass[1:].any():
-            _advance(self._packed, inverse, mass, stay, True)
+            layer_kernels.advance(self._packed, inverse, mass, stay, True)
             mass[0] += self.moves.product(stay[self.mover].astype(np.float64), transposed=True)
         np.divide(moving(mass[0]), gains, out=stay[0], where=gains > 0)
-        _advance(self._packed, inverse, mass, stay, False)
+        layer_kernels.advance(self._packed, inverse, mass, stay, False)
         mass[1:] = 0
         return stay.ravel()
 
@@ -236,7 +223,13 @@ class LayeredChain:
         rounding = (self.moves.roundings + 4) * ROUNDING
         for source, end, weights in (*self.links, Link(self.mover, 0, self.moves.outflow)):
             over_slices(
-                _step, rounding, weights, own[source], own[end], high[source], noise[source]
+                layer_kernels.subtract_link,
+                rounding,
+                weights,
+                own[source],
+                own[end],
+                high[source],
+                noise[source],
             )
 
     def subtract_transposed(self, vector: Floats, residual: Residual) -> None:
@@ -322,123 +315,3 @@ class _ByMoves:
 
     def sharpen(self) -> bool:
         return self._moves.sharpen()
-
-
-@loose_kernel
-def _eliminate(
-    begin: int, end: int, links: Links, inverse: Array, source: Array, found: Array
-) -> None:
-    """Each layer's c, d and e are gathered in `terms`, and then multiplied by its inverse."""
-    layers, count = len(inverse), min(RUN, end - begin)
-    terms = np.empty((layers, 3, count))
-    for first in range(begin, end, count):
-        run, link = slice(first, first + count), len(links.sources) - 1
-        for layer in range(layers - 1, -1, -1):
-            c, d, e, scale = terms[layer, 0], terms[layer, 1], terms[layer, 2], inverse[layer, run]
-            for place in range(count):
-                c[place], d[place], e[place] = 0.0, 0.0, layer == links.mover
-            if len(source):
-                given = source[layer, run]
-                for place in range(count):
-                    c[place] = given[place]
-            while link >= 0 and links.sources[link] == layer:
-                weights, after = links.weights[link, run], links.ends[link]
-                if after == 0:
-                    for place in range(count):
-                        d[place] += weights[place]
-                else:
-                    for term in range(3):
-                        own, theirs = terms[layer, term], terms[after, term]
-                        for place in range(count):
-                            own[place] += weights[place] * theirs[place]
-                link -= 1
-            if layer:
-                for term in range(3):
-                    own = terms[layer, term]
-                    for place in range(count):
-                        own[place] *= scale[place]
-                continue
-            factors, passed, gains = found[0, run], found[1, run], found[2, run]
-            for place in range(count):
-                gain = max(e[place], NO_GAIN)
-                pivot = max(1 - scale[place] * d[place], LEAST_PIVOT)
-                factors[place], passed[place] = gain * scale[place] / pivot, c[place] / gain
-                gains[place] = gain * (scale[place] != 0)
-
-
-@inner_kernel
-def _count_unequal(first: Array, second: Array) -> int:
-    count = np.int32(0)
-    for place in range(len(first)):
-        count += first[place] != second[place]
-    return int(count)
-
-
-@loose_kernel
-def _substitute(
-    begin: int,
-    end: int,
-    links: Links,
-    inverse: Array,
-    source: Array,
-    found: Array,
-    moved: Floats,
-    vector: Array,
-) -> None:
-    """Fill in the layers above 0. `moved` is y, or is empty if the sweep reveals it."""
-    count = min(RUN, end - begin)
-    sums = np.empty(count)
-    for first in range(begin, end, count):
-        run, link = slice(first, first + count), len(links.sources) - 1
-        for layer in range(len(inverse) - 1, 0, -1):
-            sums[:] = 0
-            if layer == links.mover and len(moved):
-                sums[:] = moved[run]
-            elif layer == links.mover:
-                base, factors, passed = vector[0, run], found[0, run], found[1, run]
-                for place in range(count):
-                    revealed = base[place] / factors[place] - passed[place]
-                    sums[place] = revealed if factors[place] else 0.0
-            if len(source):
-                given = source[layer, run]
-                for place in range(count):
-                    sums[place] += given[place]
-            while link >= 0 and links.sources[link] == layer:
-                weights, theirs = links.weights[link, run], vector[links.ends[link], run]
-                for place in range(count):
-                    sums[place] += weights[place] * theirs[place]
-                link -= 1
-            own, scale = vector[layer, run], inverse[layer, run]
-            for place in range(count):
-                own[place] = sums[place] * scale[place]
-
-
-@loose_kernel
-def _advance(links: Links, inverse: Array, mass: Array, stay: Array, returning: bool) -> None:
-    """The stays above layer 0, from their mass and the stay in layer 0.
-
-    If `returning`, what the links bring back to layer 0 is added to its mass.
-    """
-    link, width = 0, stay.shape[1]
-    for layer in range(1, len(stay)):
-        for place in range(width):
-            stay[layer, place] = mass[layer, place]
-    for layer in range(len(stay)):
-        for place in range(width if layer else 0):
-            stay[layer, place] *= inverse[layer, place]
-        while link < len(links.sources) and links.sources[link] == layer:
-            into = stay[links.ends[link]] if links.ends[link] else mass[0]
-            for place in range(width if links.ends[link] or returning else 0):
-                into[place] += links.weights[link, place] * stay[layer, place]
-            link += 1
-
-
-@inner_kernel
-def _step(
-    rounding: float, weights: Floats, own: Floats, theirs: Floats, high: Floats, noise: Floats
-) -> None:
-    """Add w (x_k - x_s). `rounding` covers a weight that is a sum, the difference and product."""
-    for place in range(len(own)):
-        term = weights[place] * (theirs[place] - own[place])
-        high[place] += term
-        noise[place] += rounding * abs(term) + 2 * ROUNDING * abs(high[place]) + UNDERFLOW

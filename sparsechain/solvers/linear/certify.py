@@ -128,7 +128,8 @@ class Refinement:
         """Solve y A = source, where y is the time that this mass spends in each state.
 
         The residual is mass that is not accounted for, so its share of the source bounds the error
-        of the distribution of the mass that leaves.
+        of the distribution of the mass that leaves. A step is taken only if that share is below 1.
+        So no sum of steps sends out more than twice the source, which bounds the sums' rounding.
         """
         values, residual, before = np.zeros(len(source)), Residual.exactly(source), 1.0
         for count in range(MAX_PASSES):
