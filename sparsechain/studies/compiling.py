@@ -32,6 +32,7 @@ from sparsechain.solvers.routes import Route, closing
 from sparsechain.solvers.spectral.local import enclose_local
 from sparsechain.studies.change import generations
 from sparsechain.studies.curves import curve
+from sparsechain.studies.design.defaults import best_start
 from sparsechain.studies.design.delays import best_delay
 from sparsechain.studies.design.teaching import best_input
 from sparsechain.studies.explanation import explain
@@ -40,7 +41,6 @@ from sparsechain.studies.simulation import simulate
 from sparsechain.studies.speech import Speech
 from sparsechain.studies.theory.triggering import triggers
 from sparsechain.survey import compare_systems, sentence_marks, survey_system
-from sparsechain.sweeps.chain_keys import ChainKeys, class_keys
 from sparsechain.sweeps.running import sweep
 
 BYTES_PER_PROCESS = 2**30
@@ -159,8 +159,10 @@ def _rehearse_studies() -> None:
         best_input(system, target, steps=2, jobs=1)
         best_delay(system, sample=8, seed=0, most=1, jobs=1, progress=False)
         simulate(system, target, runs=10, learner="any-parse", jobs=1)
+    # It is the smallest system whose mirror images are sought.
+    best_start("xbar:8", jobs=1, progress=False)
     with TemporaryDirectory() as store:
-        sweep("xbar:7", store=store, keep_states=True, jobs=1, progress=False)
+        sweep("gw3", store=store, keep_states=True, jobs=1, progress=False)
 
 
 def _rehearse_surveys() -> None:
@@ -183,8 +185,6 @@ def _rehearse_matrices() -> None:
 def _rehearse_rarities() -> None:
     """The kernels that no small job can be relied on to reach."""
     system = (question := ask("rugged:9")).system
-    ChainKeys.of(question).keys()
-    class_keys(system.space, system.grammars, system.grammars)
     Speech(replace(system, frequencies=np.ones(len(system.masks)))).of(
         np.ones(len(system.grammars))
     )
