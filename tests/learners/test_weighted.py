@@ -55,9 +55,23 @@ def test_a_diagram_sums_as_the_grammars_do(radices):
     mass = sum(math.prod(w[v] for w, v in zip(weights, g, strict=True)) for g in languages)
     assert diagrams.mass_of(found, 0, flat, passes) == (pytest.approx(mass, rel=1e-12), 0)
     lifts = np.zeros(len(flat))
-    diagrams.add_lifts(found, 0, flat, passes, 1.0, lifts)
+    passes.flows[found.roots[0]] = 1
+    diagrams.add_lifts(found, 0, flat, passes, lifts)
     expected = reference.posterior(weights, "x", dict.fromkeys(languages, "x"))
     assert flat * (1 + lifts) == pytest.approx(np.concatenate(expected), abs=1e-13)
+
+
+def test_merging_keeps_every_set_and_repeats_no_node():
+    system = reference.system_of(RADICES, LANGUAGES)
+    some = system.legal & np.uint64(0x0123456789ABCDEF)
+    apart = diagrams.Diagrams.of(system.space, [some, system.legal & ~system.legal, some])
+    merged, generator = apart.merged(), np.random.default_rng(0)
+    weights = np.concatenate([generator.dirichlet(np.ones(radix)) for radix in RADICES])
+    passes = diagrams.Passes.of(merged)
+    diagrams.mass_of(merged, 0, weights, passes)
+    masses = [diagrams.mass_of(apart, k, weights, diagrams.Passes.of(apart))[0] for k in range(3)]
+    assert passes.masses[merged.roots].tolist() == masses
+    assert 2 * len(merged.nodes) == len(apart.nodes) > 0
 
 
 def test_a_mass_below_the_least_double_keeps_its_proportions():

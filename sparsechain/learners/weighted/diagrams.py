@@ -4,27 +4,26 @@ A node tests one parameter and has a child for each value. Node 0 is the empty s
 set of all settings. Equal nodes are merged, and one with equal children is left out (Bryant 1986,
 "Graph-based algorithms for Boolean function manipulation").
 
-Weights lie in one vector, with a **slot** for each value of each parameter. A node's **mass** is
-the chance that a setting drawn with the weights is in its set:
+A node's **mass** is the chance that a setting drawn with the weights w is in its set:
 
     mass(node) = sum over v of w[v] * mass(child v).
 
-A slot's **lift** is P(value | set) / w[value] - 1. Both take one pass over the nodes.
+A value's **lift** is P(value | set) / w[value] - 1. Both take one pass over the nodes.
 """
 
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple, cast
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from sparsechain.grammars.space import Space
-from sparsechain.runtime.arrays import Array, Floats, Integers, Mask, Words
+from sparsechain.learners.weighted.slots import Slots
+from sparsechain.runtime.arrays import Array, Floats, Integers, Words
 from sparsechain.runtime.jit import included, inner_kernel
 from sparsechain.runtime.machine import require_memory
 
-# No weight falls below this, so that every legal grammar can be drawn.
-LEAST_WEIGHT = 1e-150
 # A mass is a double times UNIT to a whole power, as a product of small weights would underflow.
 UNIT = 2.0**-256
 UNIT_POWERS = np.array([1, UNIT, UNIT**2, UNIT**3, 0])
@@ -32,43 +31,14 @@ NEVER = 2**30  # the power of the empty set
 # The number of a lone set. A plain 0 would have its callees compiled twice.
 ONLY = cast(int, np.int64(0))
 BYTES_PER_CODE, BYTES_PER_EDGE = 16, 32  # while one set is reduced, and while all are joined
-
-
-class Slots(NamedTuple):
-    """Parameter p has the slots `starts[p]:starts[p + 1]`, and its value in `fields[p]`."""
-
-    starts: Integers
-    shifts: Integers
-    fields: Integers
-
-    @classmethod
-    def of(cls, space: Space) -> "Slots":
-        return cls(np.cumsum([0, *space.radices]), np.array(space.shifts), np.array(space.fields))
-
-    @property
-    def equal_weights(self) -> Floats:
-        radices = np.diff(self.starts)
-        return np.repeat(1 / radices, radices)
-
-    def per_parameter(self, ufunc: np.ufunc, weights: Floats) -> Floats:
-        """Reduce each parameter's slots, along the last axis."""
-        return ufunc.reduceat(weights, self.starts[:-1], axis=-1)
-
-    def decided(self, weights: Floats, chosen: Mask) -> Floats:
-        """Rows of weights, in which each row's chosen parameters keep only their heaviest value."""
-        radices = np.diff(self.starts)
-        tops = np.repeat(self.per_parameter(np.maximum, weights), radices, axis=-1)
-        kept = np.where(
-            np.repeat(chosen, radices, axis=-1) & (weights < tops), LEAST_WEIGHT, weights
-        )
-        return kept / np.repeat(self.per_parameter(np.add, kept), radices, axis=-1)
+BYTES_PER_MERGED_EDGE = 256  # as Python objects
 
 
 class Diagrams(NamedTuple):
     """Set k has the rows `bounds[k]:bounds[k + 1]` of `nodes`, which are its nodes from 2 on.
 
     A row holds a parameter's first slot, its number of values, and where in `children` the node's
-    children begin. Children come before their parents.
+    children begin. Children come before their parents. `roots[k]` is the node of the whole set.
     """
 
     bounds: Array
@@ -89,9 +59,31 @@ class Diagrams(NamedTuple):
             edges += len(own_children)
             require_memory(BYTES_PER_EDGE * edges, f"summing over {len(roots):,} sets of grammars")
         parameters = np.concatenate(nodes)
-        radices = np.array(space.radices)[parameters]
-        rows = np.c_[Slots.of(space).starts[parameters], radices, radices.cumsum() - radices]
-        parts = np.cumsum([0, *map(len, nodes)]), roots, rows, np.concatenate(children)
+        slots, radices = Slots.of(space).starts[parameters], np.array(space.radices)[parameters]
+        return cls._joined([*map(len, nodes)], roots, slots, radices, np.concatenate(children))
+
+    def merged(self) -> "Diagrams":
+        """The same sets with their equal nodes shared. The rows of set 0 then hold all the nodes,
+        so one pass over it finds every mass."""
+        require_memory(BYTES_PER_MERGED_EDGE * len(self.children), "summing over the sentences")
+        nodes, children = self.nodes.tolist(), self.children.tolist()
+        numbers, roots = dict[tuple[int, ...], int](), []
+        for (start, stop), root in zip(pairwise(self.bounds), self.roots, strict=True):
+            renamed = [0, 1]
+            for slot, radix, edge in nodes[start:stop]:
+                node = slot, *map(renamed.__getitem__, children[edge : edge + radix])
+                renamed.append(numbers.setdefault(node, len(numbers) + 2))
+            roots.append(renamed[root])
+        slots, radices = [node[0] for node in numbers], [len(node) - 1 for node in numbers]
+        edges = [child for node in numbers for child in node[1:]]
+        return self._joined([len(numbers)], roots, slots, radices, edges)
+
+    @classmethod
+    def _joined(
+        cls, sizes: list[int], roots: list[int], slots: Any, radices: Any, children: Any
+    ) -> "Diagrams":
+        rows = np.c_[slots, radices, np.cumsum(radices) - radices]
+        parts = np.cumsum([0, *sizes]), roots, rows, children
         # A kernel need not test whether an unsigned index is negative.
         return cls(*(np.ascontiguousarray(part, np.uint32) for part in parts))
 
@@ -184,13 +176,12 @@ def quotient(part: tuple[float, int], whole: tuple[float, int]) -> float:
 
 @included
 def add_lifts(
-    diagrams: Diagrams, number: int, weights: Floats, passes: Passes, amount: float, lifts: Floats
+    diagrams: Diagrams, number: int, weights: Floats, passes: Passes, lifts: Floats
 ) -> None:
-    """Add a multiple of the lifts of the set whose mass was found last."""
-    bounds, roots, nodes, children = diagrams
+    """After `mass_of`, add the lifts of each root's set, times the flow that the caller gave it."""
+    bounds, _, nodes, children = diagrams
     _, _, flows, ratios = passes
     # A node's flow is the chance that a grammar drawn from the set passes through it.
-    flows[roots[number]] = amount
     for back in range(bounds[number + 1] - bounds[number]):
         row = np.uint32(bounds[number + 1] - back - 1)
         node = np.uint32(row - bounds[number] + 2)

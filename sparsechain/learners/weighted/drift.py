@@ -28,17 +28,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.learners.weighted.diagrams import (
-    LEAST_WEIGHT,
     ONLY,
     Diagrams,
     Passes,
-    Slots,
     add_lifts,
     mass_of,
     quotient,
 )
 from sparsechain.learners.weighted.evidence import ILLEGAL, Evidence
 from sparsechain.learners.weighted.rules import WeightRule
+from sparsechain.learners.weighted.slots import LEAST_WEIGHT, Slots
 from sparsechain.runtime.arrays import Floats, Integers, Mask
 from sparsechain.runtime.errors import ComputeError
 from sparsechain.runtime.jit import inner_kernel
@@ -56,14 +55,15 @@ FAINT = 100 / END_TIME
 
 
 class Sets(NamedTuple):
-    """Sets of grammars, with their work arrays."""
+    """Sets of grammars in one merged diagram, with its work arrays."""
 
     diagrams: Diagrams
     passes: Passes
 
     @classmethod
     def of(cls, diagrams: Diagrams) -> "Sets":
-        return cls(diagrams, Passes.of(diagrams))
+        merged = diagrams.merged()
+        return cls(merged, Passes.of(merged))
 
 
 @dataclass(frozen=True)
@@ -170,12 +170,16 @@ def _add_mean_lifts(
 
     With `by_mass`, that is the chance of its sentences and of a draw from it together.
     """
+    diagrams, passes = sets
     total, whole = 0.0, mass_of(legal.diagrams, ONLY, weights, legal.passes)
+    mass_of(diagrams, ONLY, weights, passes)
     for number in range(len(chances)):
-        mass = mass_of(sets.diagrams, number, weights, sets.passes)
+        root = diagrams.roots[number]
+        mass = passes.masses[root], passes.powers[root]
         amount = chances[number] * (quotient(mass, whole) if by_mass else 1.0)
-        add_lifts(sets.diagrams, number, weights, sets.passes, amount, lifts)
+        passes.flows[root] += amount
         total += amount
+    add_lifts(diagrams, ONLY, weights, passes, lifts)
     return total
 
 

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from sparsechain.learners.parses import Parses
-from sparsechain.learners.weighted.diagrams import Diagrams, Slots
+from sparsechain.learners.weighted.diagrams import Diagrams
+from sparsechain.learners.weighted.slots import Slots
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Floats, Words
 from sparsechain.runtime.machine import require_memory

@@ -8,28 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsechain.learners.weighted.diagrams import (
-    LEAST_WEIGHT,
-    Diagrams,
-    Passes,
-    Slots,
-    add_lifts,
-    mass_of,
-)
+from sparsechain.learners.weighted.diagrams import Diagrams, Passes, add_lifts, mass_of
 from sparsechain.learners.weighted.evidence import Evidence
 from sparsechain.learners.weighted.progress import Progress, next_uniform, observe_run
+from sparsechain.learners.weighted.slots import LEAST_WEIGHT, Slots
 from sparsechain.runtime.arrays import Floats, Integers
 from sparsechain.runtime.jit import inner_kernel
 
 
-class Summer(NamedTuple):
+class Averager(NamedTuple):
+    """What the kernel needs to know of one input."""
+
     slots: Slots
     parsers: Diagrams  # for each kind of sentence
     edges: Floats  # the running total of the kinds' chances, without the last
     period: int = 16  # the sentences that the first call of `advance` is given
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Summer":
+    def of(cls, evidence: Evidence) -> "Averager":
         return cls(evidence.slots, evidence.parsers, np.cumsum(evidence.chances)[:-1])
 
     def advance(
@@ -42,9 +38,14 @@ class Summer(NamedTuple):
 
 @inner_kernel
 def _advance(
-    runs: Integers, until: int, progress: Progress, summer: Summer, passes: Passes, lifts: Floats
+    runs: Integers,
+    until: int,
+    progress: Progress,
+    averager: Averager,
+    passes: Passes,
+    lifts: Floats,
 ) -> None:
-    slots, parsers, edges, _ = summer
+    slots, parsers, edges, _ = averager
     for run in runs:
         weights = progress.weights[run]
         while True:
@@ -54,7 +55,8 @@ def _advance(
             for _ in range(due - progress.heard[run]):
                 kind = int(np.searchsorted(edges, next_uniform(progress.streams, run), "right"))
                 mass_of(parsers, kind, weights, passes)
-                add_lifts(parsers, kind, weights, passes, progress.rate, lifts)
+                passes.flows[parsers.roots[kind]] = progress.rate
+                add_lifts(parsers, kind, weights, passes, lifts)
                 for slot in range(len(lifts)):
                     weights[slot] = max(LEAST_WEIGHT, min(1.0, weights[slot] * (1 + lifts[slot])))
                     lifts[slot] = 0.0

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsechain.learners.weighted.diagrams import Slots
 from sparsechain.learners.weighted.rules import SETTLED
+from sparsechain.learners.weighted.slots import Slots, heaviest_value
 from sparsechain.runtime.arrays import Floats, Integers, Mask, Words
 from sparsechain.runtime.jit import included
 from sparsechain.runtime.lanes import GOLDEN, scramble
@@ -65,15 +65,6 @@ def next_uniform(streams: Words, run: int | slice) -> float:
     streams[run, STREAM_WORDS - 1] += GOLDEN
     drawn: float = (scramble(streams[run, STREAM_WORDS - 1]) >> np.uint64(11)) * 2.0**-53
     return drawn
-
-
-@included
-def heaviest_value(weights: Floats, slots: Slots, parameter: int) -> int:
-    first = top = slots.starts[parameter]
-    for slot in range(first + 1, slots.starts[parameter + 1]):
-        top = slot if weights[slot] > weights[top] else top
-    value: int = top - first
-    return value
 
 
 @included

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sparsechain.learners.weighted.evidence import Evidence
-from sparsechain.learners.weighted.expectation import Summer
+from sparsechain.learners.weighted.expectation import Averager
 from sparsechain.learners.weighted.progress import Progress
 from sparsechain.learners.weighted.rules import WeightRule
 from sparsechain.learners.weighted.sampling import Sampler
@@ -63,7 +63,7 @@ class WeightRunner:
             yield
 
     @cached_property
-    def _stepper(self) -> Sampler | Summer:
+    def _stepper(self) -> Sampler | Averager:
         if self.rule.draws:
             return Sampler.of(self.evidence, self.rule, self.rate)
-        return Summer.of(self.evidence)
+        return Averager.of(self.evidence)

@@ -25,36 +25,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsechain.learners.weighted.diagrams import (
-    LEAST_WEIGHT,
-    ONLY,
-    Diagrams,
-    Passes,
-    Slots,
-    draw_member,
-)
+from sparsechain.learners.weighted.diagrams import ONLY, Diagrams, Passes, draw_member
 from sparsechain.learners.weighted.evidence import Evidence
-from sparsechain.learners.weighted.progress import (
-    Progress,
-    heaviest_value,
-    next_uniform,
-    observe_run,
-)
+from sparsechain.learners.weighted.progress import Progress, next_uniform, observe_run
 from sparsechain.learners.weighted.rules import WeightRule
-from sparsechain.learners.weighted.vectors import any_less, if_field, if_less, look_up, uniforms
+from sparsechain.learners.weighted.slots import LEAST_WEIGHT, Slots, heaviest_value
 from sparsechain.runtime.arrays import Floats, Integers, Words
+from sparsechain.runtime.draws import if_field, if_less, look_up, uniforms
 from sparsechain.runtime.jit import included, inner_kernel
-from sparsechain.runtime.lanes import WIDTH, fma, load, magnitude, spread, store
+from sparsechain.runtime.lanes import WIDTH, below, fma, load, magnitude, spread, store
 from sparsechain.runtime.scratch import aligned
 
 LONGEST_PERIOD = 2048
-LIGHT = 1e-3
+LIGHT = 1e-3  # a base value with less weight could lose too many of its digits in a period
 # The rows of `Bank.tallies`, and those of `Bank.words` after the generator's four.
 HEARD, DUE, COUNT, MISSES, GUIDED = range(5)
 BASE, FORCED = 4, 5
 
 
 class Sampler(NamedTuple):
+    """What the kernel needs to know of one input, rule and rate."""
+
     slots: Slots
     shares: Floats  # by code
     legal: Diagrams
@@ -73,7 +64,9 @@ class Sampler(NamedTuple):
         tested = np.searchsorted(slots.starts, legal.nodes[:, 0])
         # An edge of the diagram costs about as much as a row, and the rest of a turn as four.
         guided_cost = 1 + len(legal.children) / (rows.sum() + 4)
-        guides = rule.punishes and guided_cost * system.grammar_count < math.prod(rows + 1)
+        # Unguided, a turn is legal less often than equal weights would make it.
+        legal_share = system.grammar_count / math.prod(rows + 1)
+        guides = rule.punishes and guided_cost * legal_share < 1.1
         return cls(
             slots,
             evidence.shares,
@@ -172,55 +165,30 @@ def _advance(
 @included
 def _turns(bank: Bank, sampler: Sampler, rate: float) -> None:
     """Draw and learn in every lane, until one is due to be seen or has lost patience."""
-    weights, flips, words, tallies = bank.weights, bank.flips, bank.words, bank.tallies
-    fields, spreads, shares = sampler.fields, sampler.spreads, sampler.shares
+    words, tallies, shares = bank.words, bank.tallies, sampler.shares
     state = load(words, 0), load(words, WIDTH), load(words, 2 * WIDTH), load(words, 3 * WIDTH)
     heard, count = load(tallies, HEARD * WIDTH), load(tallies, COUNT * WIDTH)
     misses = load(tallies, MISSES * WIDTH)
-    zero, one, two = spread(0.0, shares), spread(1.0, shares), spread(2.0, shares)
+    zero, one = spread(0.0, shares), spread(1.0, shares)
     patience, limit = spread(sampler.patience, shares), spread(sampler.batch - 0.5, shares)
-    guides = any_less(zero, load(tallies, GUIDED * WIDTH))
+    guides = below(zero, load(tallies, GUIDED * WIDTH)) != 0
     while True:
-        # The draws of a turn have 32 bits of their own and share 32 more, which only break ties.
-        chance, fine, state = uniforms(state)
-        fine = fine * spread(2.0**-32, shares)
-        spare, has_spare = zero, False
-        # The drawn grammar is held as the bits in which it differs from the base values.
-        drawn, field, left = spread(np.uint64(0), words), np.uint64(0), zero
-        for index in range(len(fields)):
-            if fields[index] != field:
-                field = fields[index]
-                if has_spare:
-                    left = spare
-                else:
-                    left, spare, state = uniforms(state)
-                left, has_spare = left + fine, not has_spare
-                store(bank.draws, index * WIDTH, left)
-            else:
-                passed = load(weights, (index - 1) * WIDTH)
-                left = if_less(left, passed, two, left - passed)
-            flipped = drawn + load(flips, index * WIDTH)
-            drawn = if_less(left, load(weights, index * WIDTH), flipped, drawn)
+        drawn, chance, state = _draw(bank, sampler, state)
         if guides:
             guided = load(tallies, GUIDED * WIDTH)
             drawn = if_less(zero, guided, _legal_draw(bank, sampler, drawn), drawn)
         drawn = if_less(misses, patience, drawn, load(words, FORCED * WIDTH))
         share = look_up(shares, drawn, load(words, BASE * WIDTH))
         # +1 for a parse, -1 for a failure, and 0 for an illegal grammar.
-        outcome = if_less(share, zero, zero, if_less(chance + fine, share, one, zero - one))
+        outcome = if_less(share, zero, zero, if_less(chance, share, one, zero - one))
         heard, count = heard + magnitude(outcome), count + outcome
         misses = if_less(share, zero, misses + one, zero)
         reward = if_less(limit, count, spread(rate, shares), zero)
         penalty = if_less(count, zero - limit, spread(sampler.penalty, shares), zero)
         count = if_less(limit, magnitude(count), zero, count)
-        kept = one - reward - penalty
-        for index in range(len(fields)):
-            unchosen = fma(penalty, spread(spreads[index], shares), spread(LEAST_WEIGHT, shares))
-            own = spread(fields[index], words), load(flips, index * WIDTH)
-            gain = if_field(drawn, own[0], own[1], reward, unchosen)
-            store(weights, index * WIDTH, fma(load(weights, index * WIDTH), kept, gain))
+        _move_weights(bank, sampler, drawn, reward, penalty)
         due = load(tallies, DUE * WIDTH)
-        if any_less(if_less(misses, patience, due - heard, zero), one):
+        if below(if_less(misses, patience, due - heard, zero), one):
             break
     store(words, 0, state[0])
     store(words, WIDTH, state[1])
@@ -229,6 +197,46 @@ def _turns(bank: Bank, sampler: Sampler, rate: float) -> None:
     store(tallies, HEARD * WIDTH, heard)
     store(tallies, COUNT * WIDTH, count)
     store(tallies, MISSES * WIDTH, misses)
+
+
+@included
+def _draw(bank: Bank, sampler: Sampler, state: Any) -> tuple[Any, Any, Any]:
+    """A setting, a uniform number that decides its parse, and the generator's next state.
+
+    The setting is held as the bits in which it differs from the base values.
+    """
+    weights, fields = bank.weights, sampler.fields
+    # The draws of a turn have 32 bits of their own and share 32 more, which only break ties.
+    chance, fine, state = uniforms(state)
+    fine = fine * spread(2.0**-32, weights)
+    left, spare, has_spare = fine, fine, False
+    drawn, field = spread(np.uint64(0), fields), np.uint64(0)
+    for row in range(len(fields)):
+        if fields[row] != field:
+            field = fields[row]
+            if has_spare:
+                left = spare
+            else:
+                left, spare, state = uniforms(state)
+            left, has_spare = left + fine, not has_spare
+            store(bank.draws, row * WIDTH, left)
+        else:
+            passed = load(weights, (row - 1) * WIDTH)
+            left = if_less(left, passed, spread(2.0, weights), left - passed)
+        flipped = drawn + load(bank.flips, row * WIDTH)
+        drawn = if_less(left, load(weights, row * WIDTH), flipped, drawn)
+    return drawn, chance + fine, state
+
+
+@included
+def _move_weights(bank: Bank, sampler: Sampler, drawn: Any, reward: Any, penalty: Any) -> None:
+    weights, flips = bank.weights, bank.flips
+    kept, least = spread(1.0, weights) - reward - penalty, spread(LEAST_WEIGHT, weights)
+    for row in range(len(sampler.fields)):
+        unchosen = fma(penalty, spread(sampler.spreads[row], weights), least)
+        field, flip = spread(sampler.fields[row], flips), load(flips, row * WIDTH)
+        gain = if_field(drawn, field, flip, reward, unchosen)
+        store(weights, row * WIDTH, fma(load(weights, row * WIDTH), kept, gain))
 
 
 @included

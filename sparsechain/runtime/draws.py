@@ -1,4 +1,4 @@
-"""Choices, look-ups and random numbers on the vectors of `runtime.lanes`, one learner a lane."""
+"""Random draws on the vectors of `lanes`: uniform numbers, and choices that differ by lane."""
 
 from typing import Any
 
@@ -29,15 +29,6 @@ def if_field(_: Any, codes: Any, field: Any, wanted: Any, then: Any, otherwise: 
         return builder.select(same, *values[3:])
 
     return then(codes, codes, codes, then, then), emit
-
-
-@intrinsic
-def any_less(_: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(WIDTH))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(left, left), emit
 
 
 @intrinsic
