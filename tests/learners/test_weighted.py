@@ -9,6 +9,7 @@ from sparsechain.learners.parses import Parses
 from sparsechain.learners.weighted import diagrams
 from sparsechain.learners.weighted.drift import DriftPaths
 from sparsechain.learners.weighted.evidence import Evidence
+from sparsechain.learners.weighted.expectation import Averager
 from sparsechain.learners.weighted.progress import Progress
 from sparsechain.learners.weighted.rules import find_rule
 from sparsechain.learners.weighted.runs import WeightRunner
@@ -141,6 +142,20 @@ def test_a_weight_keeps_its_digits_at_either_end(learner, value):
     evidence = evidence_of((2,), {(value,): "a", (1 - value,): "b"}, {"a": 1.0})
     early, late = weights_after(evidence, learner, 0.01, [2000, 12000], 8)[..., 1 - value].T
     assert late / early == pytest.approx(0.99**10000, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("light", [0.2, 1e-30, 1e-140])
+def test_expectation_aims_at_the_parsers_however_unlikely_they_are(light):
+    languages = {(1, 1, 1, 0): "a", (0, 1, 1, 1): "a", (0, 0, 0, 0): "b"}
+    evidence = evidence_of((2,) * 4, languages, {"a": 1.0})
+    ones = np.array([3, 1, 1, 1]) * light
+    progress = Progress.of(evidence.slots, 0.5, np.array([1]), False, 0, range(1))
+    progress.weights[:] = np.c_[1 - ones, ones].ravel()
+    Averager.of(evidence).advance(0, 1, np.arange(1), 1, progress)
+    odds = ones / (1 - ones)
+    first = odds[0] / (odds[0] + odds[3])
+    moved = (ones + np.array([first, 1, 1, 1 - first])) / 2
+    assert progress.weights[0] == pytest.approx(np.c_[1 - moved, moved].ravel(), rel=1e-12)
 
 
 @pytest.mark.parametrize("light", [0, 1, 2])
