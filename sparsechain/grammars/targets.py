@@ -35,8 +35,17 @@ def find_target(system: System, target: GrammarLike) -> int:
     return code if len(system.language(code)) else find_grammar(system, target)
 
 
+def first_names(names: Mapping[str, int]) -> dict[int, str]:
+    """The name to show for each code that has any: the first that it was given."""
+    return {code: name for name, code in reversed(list(names.items()))}
+
+
 def name_of(system: System, code: int) -> str | None:
-    return next((name for name, named in system.names.items() if named == code), None)
+    return _first_name(system.names, code)
+
+
+def _first_name(names: Mapping[str, int], code: int) -> str | None:
+    return next((name for name, named in names.items() if named == code), None)
 
 
 def find_setting(space: Space, names: Mapping[str, int], target: GrammarLike) -> int:
@@ -148,7 +157,7 @@ def label_in(space: Space, names: Mapping[str, int], code: int) -> str:
 
 def short_label(space: Space, names: Mapping[str, int], code: int) -> str:
     """A grammar's name, or its digits if it has none: for titles and crowded lines."""
-    return next((name for name, named in names.items() if named == code), None) or space.text(code)
+    return _first_name(names, code) or space.text(code)
 
 
 def differences(space: Space, code: int, target: int) -> str:

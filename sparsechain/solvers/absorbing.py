@@ -15,7 +15,7 @@ import numpy as np
 
 from sparsechain.formats.csv_writer import check_table, save_table
 from sparsechain.formats.figures import bound, counted, duration, percent, table
-from sparsechain.formats.notebook import chain_html
+from sparsechain.formats.notebook import MOST_ROWS, block, table_html, value_html
 from sparsechain.runtime import machine
 from sparsechain.runtime.arrays import Array, Floats
 from sparsechain.runtime.errors import InputError
@@ -65,7 +65,13 @@ class ChainResult:
     inputs: tuple[str, ...] = ()  # the files that it came from, which are never overwritten
     jobs: int | None = None  # the most cores to use
 
-    _repr_html_ = chain_html
+    def _repr_html_(self) -> str:
+        figures = "learnable", "traps", "eigenvalue", "gap", "gap_bounds", "error_bound"
+        columns = "success", "absorption_mean", "absorption_sd", "learning_mean", "learning_sd"
+        arrays = (getattr(self, name)[:MOST_ROWS].tolist() for name in columns)
+        rows = list(zip(self.labels, *arrays, strict=False))
+        summary = value_html({name: getattr(self, name) for name in figures})
+        return block(summary + table_html(["state", *columns], rows, count=len(self.labels)))
 
     @property
     def labels(self) -> Sequence[Hashable]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from sparsechain.formats.text import encodable, visible
 from sparsechain.grammars.space import Parameter, Space
+from sparsechain.grammars.targets import first_names
 from sparsechain.runtime.arrays import Array, Integers
 from sparsechain.store import files
 from sparsechain.store.rows import Table
@@ -93,7 +94,7 @@ class Plan:
     @cached_property
     def shown_names(self) -> dict[int, str]:
         """The first name of each grammar that has any, by its code."""
-        return {code: name for name, code in reversed(self.names.items())}
+        return first_names(self.names)
 
     def layout(self) -> tuple[dict[str, Array], dict[str, Any]]:
         """The arrays by their paths in a file, and the attributes."""

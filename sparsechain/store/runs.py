@@ -12,7 +12,7 @@ import orjson
 from sparsechain.formats.categories import data_frame, python_rows
 from sparsechain.formats.csv_writer import BLOCK_ROWS, check_table, is_latex, save_table
 from sparsechain.formats.figures import counted
-from sparsechain.formats.notebook import runs_html
+from sparsechain.formats.notebook import MOST_ROWS, block, value_html
 from sparsechain.formats.text import encodable
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.saving import PathLike, check_output, output
@@ -57,7 +57,9 @@ class Runs:
     records: list[Record]
     inputs: tuple[PathLike, ...] = ()
 
-    _repr_html_ = runs_html
+    def _repr_html_(self) -> str:
+        table = self.table.to_html(max_rows=MOST_ROWS, show_dimensions=True, index=False, na_rep="")
+        return block(f"<pre>{value_html(str(self))}</pre>{table}")
 
     @cached_property
     def table(self) -> "pandas.DataFrame":

@@ -15,7 +15,7 @@ import numpy as np
 
 from sparsechain.definitions.catalog import load
 from sparsechain.formats.categories import Columns, data_frame
-from sparsechain.formats.notebook import result_html
+from sparsechain.formats.notebook import block, value_html
 from sparsechain.formats.text import visible
 from sparsechain.grammars.targets import GrammarLike, find_target, label
 from sparsechain.modelling.account import Account
@@ -138,7 +138,12 @@ class Result:
     compatibility_max = _SummaryField[float | None]()
     reports = _SummaryField[str | None]()
 
-    _repr_html_ = result_html
+    def _repr_html_(self) -> str:
+        question, row = self.question, self.summary.row()
+        asked = {"system": question.system.name, "input": question.input_name, **question.options}
+        given = {name: value for name, value in asked.items() if value is not None}
+        leading = {key: row[key] for key in ("long_run_goal", "learnable_from_start") if key in row}
+        return block(value_html(given | leading | row))
 
     @classmethod
     def of(

@@ -1,13 +1,13 @@
 """A convergence curve, as figures and in words."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import accuracy, sentence_count, table
-from sparsechain.formats.notebook import curve_html
+from sparsechain.formats.notebook import block, table_html, value_html
 from sparsechain.modelling.narrative import start_titles
 from sparsechain.runtime.arrays import Array
 from sparsechain.runtime.saving import PathLike
@@ -28,7 +28,9 @@ class Curve(TargetStudy):
         A chance for each number of sentences, from each start: "worst", "uniform" (a random one)
         and, if one was given, "chosen".
     needed : list of Needed
-        The sentences that each confidence takes from each start.
+        One for each `start` and `confidence`. `sentences` is the fewest that give the confidence,
+        or None for never, `within` is how far off that count may be, and `ceiling` is the chance
+        in the end.
     error : float
         The most that any chance or ceiling is off by.
     proved : bool
@@ -46,7 +48,9 @@ class Curve(TargetStudy):
     reports: str
 
     def _repr_html_(self) -> str:
-        return curve_html(self)
+        rows = list(zip(self.sentences, *self.chances.values(), strict=True))
+        needed = value_html([asdict(each) for each in self.needed])
+        return block(table_html(["sentences", *self.chances], rows) + needed)
 
     def sentences_needed(self, confidence: float, start: str = "worst") -> float:
         """The count for a confidence that was asked for. It is infinite for never."""

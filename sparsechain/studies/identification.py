@@ -61,7 +61,9 @@ class Batch(TargetStudy):
     unique_share : float
         Their share of the input, b.
     bounds : list of Bounds
-        One for each confidence.
+        One for each `confidence`. `necessary` is the memo's Theorem 4, and `sufficient` its
+        Theorem 5, which is None if no sentence is unique. `union` is the union bound over the
+        rivals, which is also sufficient. All three are None if a rival parses everything heard.
     """
 
     heard: int

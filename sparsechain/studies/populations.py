@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import accuracy, counted, sentence_count, table
-from sparsechain.formats.notebook import trajectory_html
+from sparsechain.formats.notebook import block, table_html, value_html
 from sparsechain.grammars.spelling import fold, match, suggest
 from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import GrammarLike, find_grammar, label
@@ -96,7 +96,10 @@ class Trajectory:
     proved: bool
     simulated: bool
 
-    _repr_html_ = trajectory_html
+    def _repr_html_(self) -> str:
+        series = self.series()
+        rows = list(zip(range(len(self.shares)), *series.values(), strict=True))
+        return block(f"<p>{value_html(self.title)}</p>{table_html(['generation', *series], rows)}")
 
     @property
     def system(self) -> System:

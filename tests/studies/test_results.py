@@ -1,4 +1,5 @@
 import csv
+import inspect
 from unittest import mock
 
 import pytest
@@ -61,19 +62,21 @@ def test_the_outcomes_by_parameter_as_a_table(tmp_path):
     assert list(map(float, rows[2][2:])) == pytest.approx([0.5, 0.543304, 19 / 30], abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("solve", "sweep", "curve", "parameters", "explain", "simulate", "batch", "export"),
-        *("mature", "simulate_maturation", "generations", "simulate_generations"),
-        "transition_matrix",
-    ],
-)
-def test_jobs_also_caps_the_compiling_of_a_system(name):
-    more = ["any"] * any(word in name for word in ("matur", "generations", "export"))
+def taking_a_system_and_jobs():
+    functions = filter(inspect.isfunction, (getattr(sc, name) for name in sc.__all__))
+    for function in functions:
+        parameters = inspect.signature(function).parameters
+        if "jobs" in parameters and parameters.keys() & {"system", "first"}:
+            positional = (p for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD)
+            required = sum(p.default is p.empty for p in positional)
+            yield pytest.param(function, required, id=function.__name__)
+
+
+@pytest.mark.parametrize(("function", "required"), list(taking_a_system_and_jobs()))
+def test_jobs_also_caps_the_compiling_of_a_system(function, required):
     with (
         mock.patch("sparsechain.definitions.catalog._load_builtin", side_effect=LookupError) as m,
         pytest.raises(LookupError),
     ):
-        getattr(sc, name)("gw3", "010", *more, jobs=1)
+        function(*["gw3", "010", "any"][:required], jobs=1)
     assert m.call_args.args[-1] == 1

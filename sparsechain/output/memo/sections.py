@@ -11,6 +11,8 @@ VERDICTS = {True: "agrees", False: "DIFFERS", None: ""}
 
 @dataclass(frozen=True)
 class Item:
+    """A value as the memo prints it, beside the computed one."""
+
     name: str
     memo: str
     computed: str
@@ -30,6 +32,8 @@ def prints_as(number: float, printed: str) -> bool:
 
 @dataclass(frozen=True)
 class Section:
+    """One matrix, table or figure of the memo."""
+
     title: str
     items: list[Item]
     table: list[list[str]] = field(default_factory=list)  # computed numbers; its head is first
@@ -55,7 +59,23 @@ class Plot:
 
 @dataclass(frozen=True)
 class Reproduction:
-    """`str` gives the report. `arrows` and `rings` are figure 1, and `plots` figures 2 to 4."""
+    """The memo's results, computed again. `str` gives them as the command prints them.
+
+    Attributes
+    ----------
+    sections : list of Section
+        Each has a `title`, its `items`, and a `table` of computed numbers whose first row is
+        its head.
+    items : list of Item
+        The comparisons of all the sections. Each has a `name`, the value in the `memo` and the
+        `computed` one as text, whether it `agrees` (None if the memo gives no value), and the
+        `cause` of a difference.
+    arrows, rings : dict
+        Figure 1: each grammar's moves with their chances, and its distance from the target.
+    plots : dict
+        Figures 2 to 4, by number. Each has a `title`, numbers of `sentences`, and each line's
+        `chances` from the worst start.
+    """
 
     sections: list[Section]
     arrows: dict[str, dict[str, str]]

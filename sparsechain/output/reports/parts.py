@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from sparsechain.formats.notebook import cell_text
 from sparsechain.grammars.space import Space
-from sparsechain.grammars.targets import differences
+from sparsechain.grammars.targets import differences, first_names
 from sparsechain.output.plots.style import image
 from sparsechain.runtime.arrays import Array, Integers
 from sparsechain.store.plans import Plan
@@ -77,7 +77,7 @@ class RowGrammars:
 
     def name_column(self, rows: Integers) -> Iterator[tuple[str, Array]]:
         if len(self.named):
-            names = {code: name for name, code in reversed(list(self.names.items()))}
+            names = first_names(self.names)
             yield "name", np.array([names.get(code, "") for code in self.codes[rows]], object)
 
     def difference_column(self, rows: Integers) -> Iterator[tuple[str, Array]]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import bound, counted, duration, percent, table
 from sparsechain.grammars.targets import find_grammar, label
@@ -149,7 +150,8 @@ def best_start(
     >>> found.best.start, round(found.best.success_mean, 3), found.best.sure_targets
     ('000', 0.982, 7)
     """
-    return best_start_of(ask(system, **options), targets, sample, seed, top, jobs, progress)
+    question = ask(load(system, jobs=jobs), **options)
+    return best_start_of(question, targets, sample, seed, top, jobs, progress)
 
 
 def best_start_of(

@@ -16,6 +16,7 @@ from typing import TypeAlias, Unpack
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.formats.figures import accuracy, counted, table
 from sparsechain.modelling.question import Options, Question, SystemLike, ask
 from sparsechain.runtime.errors import InputError
@@ -132,7 +133,7 @@ def best_delay(
     >>> found.best.parameters, found.exhaustive
     (['v2'], True)
     """
-    question = ask(system, **options)
+    question = ask(load(system, jobs=jobs), **options)
     return best_delay_of(
         question, targets, sentences, most, exhaustive, sample, seed, jobs, progress
     )

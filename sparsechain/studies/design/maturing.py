@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import accuracy, counted, duration, percent, table
-from sparsechain.grammars.targets import find_grammar, label
+from sparsechain.grammars.targets import find_grammar, first_names, label
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.narrative import start_phrase
 from sparsechain.modelling.question import Options, Question, SystemLike, ask
@@ -171,7 +172,8 @@ def mature_sweep(
     >>> found.gains, found.losses
     (2, 0)
     """
-    return sweep_of(ask(system, **options), stages, targets, sample, seed, jobs, progress)
+    question = ask(load(system, jobs=jobs), **options)
+    return sweep_of(question, stages, targets, sample, seed, jobs, progress)
 
 
 def sweep_of(
@@ -224,7 +226,7 @@ class Trials:
         """From what `run` gave for no schedule, and for this one."""
         system, heard = self.question.system, np.isfinite(plain[SUCCESS])
         plain, staged, codes = plain[:, heard], staged[:, heard], self.targets[heard]
-        names = {code: name for name, code in reversed(list(system.names.items()))}
+        names = first_names(system.names)
         errors, change = np.maximum(plain, staged), staged[SUCCESS] - plain[SUCCESS]
         doubt = plain[ERROR] + staged[ERROR]
         columns = plain[SUCCESS], staged[SUCCESS], plain[TIME], staged[TIME]

@@ -21,6 +21,7 @@ from typing import Unpack
 
 import numpy as np
 
+from sparsechain.definitions.catalog import load
 from sparsechain.formats.csv_writer import FORMULA_SIGNS, save_table
 from sparsechain.formats.figures import bound, counted, duration, percent, table
 from sparsechain.grammars.targets import GrammarLike
@@ -169,7 +170,7 @@ def best_input(
     >>> round(found.baseline_success, 2), round(found.success_mean, 2)
     (0.4, 0.97)
     """
-    with analysing(ask(system, **options), target, jobs) as analysis:
+    with analysing(ask(load(system, jobs=jobs), **options), target, jobs) as analysis:
         return best_input_of(analysis, factor, steps)
 
 

@@ -20,6 +20,7 @@ from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike
+from sparsechain.store.overview import learnable_targets
 from sparsechain.sweeps.running import sweep
 from sparsechain.sweeps.scope import Targets, choose_targets
 
@@ -151,7 +152,7 @@ def compare_learning(
         if solved:
             rows = solved["code"].searchsorted(codes[found := np.isin(codes, solved["code"])])
             success[found] = solved["success_mean"][rows]
-            learnable[found] = solved.get("learnable_from_start", solved["learnable"])[rows]
+            learnable[found] = learnable_targets(solved)[rows]
         return success, learnable
 
     codes, partners = chosen[matched], partners[matched]
