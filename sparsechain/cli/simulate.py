@@ -46,7 +46,7 @@ def command(
     For a finite chain this is a check on the solver. A learner with weights (variational, naive,
     naive:B or expectation) is run until its parameters settle.
     """
-    from sparsechain.grammars.targets import find_grammar, label
+    from sparsechain.grammars.targets import label_of
     from sparsechain.modelling.narrative import input_line
     from sparsechain.studies.simulation.estimates import Simulation, simulate_asked
 
@@ -54,7 +54,7 @@ def command(
     if not isinstance(found, Simulation):
         warn_if_given("for a learner with weights", "horizon")
     elif not as_json:
-        say(f"Target {label(system, find_grammar(system, target))}, learner {question.learner}")
+        say(f"Target {label_of(system, target)}, learner {question.learner}")
         if not question.is_pure:
             say(f"{input_line(question)} A run succeeds on first reaching the goal.")
     show(found, as_json)

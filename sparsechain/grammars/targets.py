@@ -149,6 +149,11 @@ def label(system: System, code: int) -> str:
     return label_in(system.space, system.names, code)
 
 
+def label_of(system: System, grammar: GrammarLike) -> str:
+    """`label`, for a legal grammar that is named in any way."""
+    return label(system, find_grammar(system, grammar))
+
+
 def label_in(space: Space, names: Mapping[str, int], code: int) -> str:
     """The same without the system, as for a stored run's `plan.space` and `plan.names`."""
     name, text = short_label(space, names, code), space.text(code)

@@ -16,7 +16,7 @@ import numpy as np
 from sparsechain.definitions.catalog import SystemLike, load
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import counted, duration, table
-from sparsechain.grammars.targets import GrammarLike, find_grammar, label
+from sparsechain.grammars.targets import GrammarLike, label_of
 from sparsechain.modelling.analysis import Analysis, analysing
 from sparsechain.modelling.confidence import doubt_of
 from sparsechain.modelling.narrative import input_line
@@ -89,14 +89,11 @@ class Batch(TargetStudy):
     def _lines(self) -> Iterator[str]:
         system = self.question.system
 
-        def named(text: str) -> str:
-            return label(system, find_grammar(system, text))
-
         def count(sentences: int | None) -> str:
             return "no bound" if sentences is None else duration(sentences).removesuffix(".0")
 
         yield (
-            f"Target {named(self.target)}: {counted(self.heard, 'sentence')} heard, "
+            f"Target {label_of(system, self.target)}: {counted(self.heard, 'sentence')} heard, "
             f"{counted(self.rivals, 'rival')} outside the goal."
         )
         if self.question.weights is not None:
@@ -104,7 +101,8 @@ class Batch(TargetStudy):
         if self.closest_rival is None:
             yield "With no rival, no sentence is needed."
             return
-        yield f"Closest rival: {named(self.closest_rival)}, with p = {self.closest_share:.6g}."
+        rival = label_of(system, self.closest_rival)
+        yield f"Closest rival: {rival}, with p = {self.closest_share:.6g}."
         if self.unbeaten_rivals:
             rivals = counted(self.unbeaten_rivals, "rival")
             yield f"Never identified: all that is heard is parsed by {rivals}."

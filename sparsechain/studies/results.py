@@ -1,7 +1,7 @@
-"""What the results of one target's studies have in common."""
+"""What the results of studies have in common."""
 
 import logging
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 from sparsechain.formats.notebook import json_html
@@ -13,11 +13,10 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class TargetStudy:
-    """`target` is the grammar's digits. `str` gives the result as its command prints it."""
+class Study:
+    """`str` gives the result as its command prints it."""
 
     question: Question = field(repr=False, compare=False)
-    target: str
 
     def _repr_html_(self) -> str:
         return json_html(self)
@@ -27,15 +26,34 @@ class TargetStudy:
         """The files that it came from, which are never overwritten."""
         return self.question.inputs
 
+    def to_json(self) -> dict[str, Any]:
+        """Every figure, and as `input` the file of the weights or the corpus."""
+        return figures_of(self) | {"input": self.question.input_name}
+
+
+@dataclass(frozen=True)
+class TargetStudy(Study):
+    """A study of one grammar, whose digits are `target`."""
+
+    target: str
+
     @property
     def heading(self) -> str:
         return heading(self.question, find_grammar(self.question.system, self.target))
 
-    def to_json(self) -> dict[str, Any]:
-        """Every figure, and as `input` the file of the weights or the corpus."""
-        figures = asdict(replace(self, question=None))  # type: ignore[arg-type]
-        del figures["question"]
-        return figures | {"input": self.question.input_name}
+
+def figures_of(result: Any) -> dict[str, Any]:
+    """Like `asdict`, but without the fields that are not compared, such as a question."""
+    names = (each.name for each in fields(result) if each.compare)
+    return {name: _plain(getattr(result, name)) for name in names}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return figures_of(value)
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return type(value)(map(_plain, value)) if type(value) in (list, tuple) else value
 
 
 def warn_of_unused(question: Question, study: str, *options: str) -> None:

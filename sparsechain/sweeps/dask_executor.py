@@ -49,12 +49,14 @@ def _perform(plugin: str, task: Task) -> TaskResult:
 
 
 class DaskExecutor:
+    """An `Executor` for all the runs of a sweep. `jobs` caps the tasks under way."""
+
     def __init__(self, address: str, questions: Sequence[Question], jobs: int | None) -> None:
         self.address, self.jobs, self.name = address, jobs, f"sparsechain-{uuid.uuid4().hex}"
         self.threads, self.surveyed = -1, 0.0
         self.idle: set[str] = set()
         self.stalled: set[str] = set()
-        self.hopeful_at = time.monotonic()
+        self.unstalled_at = time.monotonic()
         self.tasks: dict[Any, Task] = {}  # by their futures
         self.ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
@@ -110,8 +112,8 @@ class DaskExecutor:
         self.stalled = stalled
         self.threads = sum(workers[address]["nthreads"] for address in workers.keys() - stalled)
         if self.threads or not stalled:
-            self.hopeful_at = time.monotonic()
-        elif time.monotonic() > self.hopeful_at + PATIENCE_SECONDS:
+            self.unstalled_at = time.monotonic()
+        elif time.monotonic() > self.unstalled_at + PATIENCE_SECONDS:
             raise ComputeError(
                 f"every worker is {PAUSED}: give them a higher --memory-limit, and run the sweep "
                 "again to resume"

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 class Dispatcher:
+    """Works through one run's worklist, and tells `advance` how many solves each task finished."""
+
     def __init__(self, worklist: Worklist, stop: Stop, advance: Callable[[int], object]) -> None:
         self.worklist, self.stop, self.advance = worklist, stop, advance
         self.fresh = worklist.todo

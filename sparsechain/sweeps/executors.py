@@ -23,6 +23,8 @@ Ended = tuple[Task, TaskResult | None]
 
 
 class Executor(Protocol):
+    """What a `Dispatcher` needs of those who perform its tasks."""
+
     def capacity(self) -> int:
         """The number of tasks to keep under way."""
 
@@ -35,6 +37,8 @@ class Executor(Protocol):
 
 
 class SerialExecutor:
+    """Performs one task at a time in this process, when its result is collected."""
+
     def __init__(self, question: Question, stop: Stop) -> None:
         self.question, self.stop = question, stop
 
@@ -53,7 +57,7 @@ class SerialExecutor:
 
 
 class ProcessExecutor:
-    """Each worker has a pipe of its own, which closes when it dies.
+    """Local worker processes. Each has a pipe of its own, which closes when it dies.
 
     The pools of joblib and the standard library share one pipe for results. They wait for ever for
     the rest of a message whose sender was killed.

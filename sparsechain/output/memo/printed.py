@@ -40,6 +40,7 @@ DISTRIBUTIONS = {
 
 
 def table_1(a: Fraction, b: Fraction, c: Fraction, d: Fraction) -> MatrixRows:
+    """The matrix for target L1, from the chances of the four sets."""
     thirds: dict[int, dict[int, Fraction | int]] = {
         1: {1: 3},
         2: {1: 1 - a - b - c, 2: 2 + a + b + c},

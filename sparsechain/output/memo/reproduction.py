@@ -84,6 +84,7 @@ def reproduce(figures: PathLike | None = None) -> Reproduction:
 
 
 def _options(system: System, scenario: Scenario) -> dict[str, Any]:
+    """The keywords of `solve`. Each of the memo's sets of sentences splits its share equally."""
     learner, distribution = scenario
     shares = [Fraction(share) for share in printed.DISTRIBUTIONS[distribution]]
     language = {system.sentences[number] for number in system.language(system.names[L1])}
@@ -109,6 +110,8 @@ def _intersections(system: System) -> Iterator[Item]:
 def _matrix(
     title: str, rows: printed.MatrixRows, memo: printed.MatrixRows, causes: dict[int, str]
 ) -> Section:
+    """An item for each row that differs from the memo's, with its cause, and one for the rest."""
+
     def text(row: dict[int, str]) -> str:
         return ", ".join(f"{chance} to L{k}" for k, chance in row.items())
 
@@ -231,7 +234,7 @@ def _plots(system: System) -> dict[int, Plot]:
 
 
 def _plotted(number: int, plot: Plot) -> Section:
-    """Every tenth count of a linear axis, and the powers of ten of a logarithmic one."""
+    """A figure as a table: every tenth count of a linear axis, or else the powers of ten."""
     rows = [
         [f"{count:,}", *(f"{chances[place]:.6f}" for chances in plot.chances.values())]
         for place, count in enumerate(plot.sentences)

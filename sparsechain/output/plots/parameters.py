@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from sparsechain.grammars.targets import find_grammar, label
+from sparsechain.grammars.targets import label_of
 from sparsechain.modelling.narrative import start_phrase
 from sparsechain.modelling.question import sentence_counts
 from sparsechain.output.plots import style
@@ -80,7 +80,7 @@ def plot_parameters(
         loc="upper left",
         bbox_to_anchor=(1, 1),
     )
-    target = label(system, find_grammar(system, found.target))
+    target = label_of(system, found.target)
     asked = f"learner {question.learner}{origin}{input_phrases(question)}"
     style.title(axes, f"Target {target} of {system.name}, {asked}")
     return axes

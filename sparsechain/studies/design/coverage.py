@@ -1,37 +1,32 @@
 """What the searches share: the targets that they cover, their starts, and the heading."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, is_dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparsechain.formats.figures import counted
-from sparsechain.formats.notebook import json_html
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.narrative import input_notes
 from sparsechain.modelling.question import Question
 from sparsechain.runtime.arrays import Floats, Integers
 from sparsechain.runtime.errors import InputError
 from sparsechain.store.mirrors import mirrored
+from sparsechain.studies.results import Study
 from sparsechain.sweeps.equal_chains import EqualChains
 from sparsechain.sweeps.scope import Targets, target_file
 
 
 @dataclass(frozen=True)
-class SystemStudy:
+class SystemStudy(Study):
     """Means are over `target_count` targets, and leave out the `unheard`, which have no input.
 
     `targets` says how they were chosen: "all", "named" or "sampled".
     """
 
-    question: Question = field(repr=False, compare=False)
     targets: str
     target_count: int
     unheard: int
-
-    def _repr_html_(self) -> str:
-        return json_html(self)
 
     @property
     def heading(self) -> str:
@@ -47,18 +42,6 @@ class SystemStudy:
         if self.targets == "sampled":
             lines.append("The figures and their errors are of these targets, not of the system.")
         return "\n".join(lines)
-
-    def to_json(self) -> dict[str, Any]:
-        """Every figure, and as `input` the file of the weights or the corpus."""
-        figures: dict[str, Any] = _plain(self)
-        return figures | {"input": self.question.input_name}
-
-
-def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        names = (each.name for each in fields(value) if each.compare)
-        return {name: _plain(getattr(value, name)) for name in names}
-    return list(map(_plain, value)) if isinstance(value, list) else value
 
 
 def reading(question: Question, targets: Targets | None) -> Question:

@@ -15,7 +15,7 @@ import numpy as np
 from sparsechain.definitions.catalog import load
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import bound, counted, duration, percent, table
-from sparsechain.grammars.targets import find_grammar, label
+from sparsechain.grammars.targets import find_grammar, label, label_of
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.narrative import start_phrase
 from sparsechain.modelling.question import Options, Question, SystemLike, ask
@@ -87,14 +87,14 @@ class BestStart(SystemStudy):
 
     def write_csv(self, path: PathLike) -> None:
         """Write `table`."""
-        save_table(path, self._columns, self.question.inputs)
+        save_table(path, self._columns, self.inputs)
 
     def __str__(self) -> str:
         system, best = self.question.system, self.best
         code = find_grammar(system, best.start)
         rows = [
             [
-                label(system, find_grammar(system, each.start)),
+                label_of(system, each.start),
                 f"{each.success_mean:.6f}",
                 duration(np.nan if each.learning_mean is None else each.learning_mean),
                 f"{each.sure_targets:,}",

@@ -9,7 +9,7 @@ import numpy as np
 from sparsechain.definitions.catalog import load
 from sparsechain.formats.csv_writer import save_table
 from sparsechain.formats.figures import accuracy, counted, duration, percent, table
-from sparsechain.grammars.targets import find_grammar, first_names, label
+from sparsechain.grammars.targets import first_names, label_of
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.narrative import start_phrase
 from sparsechain.modelling.question import Options, Question, SystemLike, ask
@@ -95,7 +95,7 @@ class MaturationSweep(SystemStudy):
 
     def write_csv(self, path: PathLike) -> None:
         """Write one row for each target."""
-        save_table(path, self._columns(), self.question.inputs)
+        save_table(path, self._columns(), self.inputs)
 
     def __str__(self) -> str:
         every = [each.name for each in self.question.system.space.parameters]
@@ -116,7 +116,7 @@ class MaturationSweep(SystemStudy):
             shown, note = shown + ends, "\nThese have names, or gain or lose most:"
         rows = [
             [
-                label(system, find_grammar(system, row.target)),
+                label_of(system, row.target),
                 *map(percent, (row.baseline_success, row.success_mean)),
                 *map(_duration, (row.baseline_learning_mean, row.learning_mean)),
             ]

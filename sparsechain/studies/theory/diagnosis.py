@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sparsechain.formats.figures import counted, duration, percent, table
@@ -16,6 +16,7 @@ from sparsechain.modelling.narrative import (
 )
 from sparsechain.modelling.question import Question
 from sparsechain.solvers.stationary import DISTRIBUTION_ERROR
+from sparsechain.studies.results import figures_of
 from sparsechain.studies.theory.phrases import named, settings, some
 
 # With a smaller chance of failure, the error of the chances could show in their shares.
@@ -122,10 +123,9 @@ class Diagnosis:
 
     def to_json(self) -> dict[str, Any]:
         """Every figure, after what was asked."""
-        question, figures = self.question, asdict(replace(self, question=None))  # type: ignore[arg-type]
-        del figures["question"]
+        question = self.question
         asked = question.options | {"start": question.start_text, "input": question.input_name}
-        return {"system": question.system.name} | asked | figures
+        return {"system": question.system.name} | asked | figures_of(self)
 
     @property
     def uncertified(self) -> int:

@@ -10,7 +10,7 @@ A round scans the sentences once for each distinct set of known values, 64 gramm
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from sparsechain.grammars.system import System
 from sparsechain.grammars.targets import GrammarLike
 from sparsechain.runtime.arrays import Integers
 from sparsechain.runtime.errors import InputError
+from sparsechain.studies.results import figures_of
 from sparsechain.studies.theory.phrases import named, sentence_names, settings, some
 from sparsechain.survey.kernels import scan_triggers
 from sparsechain.sweeps.scope import Targets, choose_targets
@@ -85,7 +86,7 @@ class Triggers:
 
     def to_json(self) -> dict[str, Any]:
         """Every figure, with the system by its name."""
-        return asdict(replace(self, system=self.system.name))  # type: ignore[arg-type]
+        return {"system": self.system.name} | figures_of(self)
 
     def __str__(self) -> str:
         return "\n\n".join(_of_many(self) if self.target is None else _of_one(self, self.target))

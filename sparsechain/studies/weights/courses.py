@@ -27,7 +27,7 @@ TABLE_STEPS = 10  # in a default table
 
 @dataclass(frozen=True)
 class _FromRuns:
-    """`simulated` is false if there are no runs, and the figures are the drift's."""
+    """The runs' options. With no runs, `simulated` is false and the figures are the drift's."""
 
     learner: str
     rate: float
@@ -52,6 +52,7 @@ class _FromRuns:
 
 
 def _from_runs(asked: WeightQuestion) -> tuple[str, float, int, int, float, bool]:
+    """The fields of `_FromRuns`, in order."""
     return asked.learner, asked.rate, asked.runs, asked.seed, asked.level, asked.runs > 0
 
 

@@ -54,15 +54,16 @@ class WeightSimulation(TargetStudy):
         if self.simulated is not None:
             parts += self._run_words(self.simulated)
         if self.drift is not None:
-            system = self.question.system
-            spelled = system.space.spell(find_grammar(system, self.target))
-            rows = [
-                [name, value, chance_text(self.drift.weights[name][value])]
-                for name, value in spelled.items()
-            ]
-            ends = table(rows, ("parameter", "value", "weight at the end"))
-            parts += [drift_words(self.drift), *[ends] * (self.simulated is None)]
+            parts.append(drift_words(self.drift))
+            if self.simulated is None:
+                parts.append(self._last_weights(self.drift))
         return "\n\n".join(parts)
+
+    def _last_weights(self, drift: Drift) -> str:
+        system = self.question.system
+        spelled = system.space.spell(find_grammar(system, self.target)).items()
+        rows = [[name, value, chance_text(drift.weights[name][value])] for name, value in spelled]
+        return table(rows, ("parameter", "value", "weight at the end"))
 
     def _run_words(self, found: RunFigures) -> list[str]:
         def row(title: str, value: str, settling: Settling) -> list[str]:

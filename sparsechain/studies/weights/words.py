@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable
 
 from sparsechain.formats.figures import counted, percent
-from sparsechain.grammars.targets import find_grammar, label
+from sparsechain.grammars.targets import label_of
 from sparsechain.modelling.narrative import GOAL_PHRASES, input_line
 from sparsechain.modelling.question import Question
 from sparsechain.modelling.weighted.figures import Drift, Simulated
@@ -13,7 +13,7 @@ from sparsechain.modelling.weighted.figures import Drift, Simulated
 def weight_heading(question: Question, target: str, rate: float) -> str:
     system = question.system
     lines = [
-        f"Target {label(system, find_grammar(system, target))} of {system.name}.",
+        f"Target {label_of(system, target)} of {system.name}.",
         f"Learner: {question.learner}, rate {rate:g}. Goal: {GOAL_PHRASES[question.goal]}.",
     ]
     if not question.is_pure or question.weights is not None:
@@ -37,13 +37,19 @@ def chance_text(chance: float) -> str:
     return f"{chance:.4f}"
 
 
+def _place(drift: Drift) -> str:
+    if drift.in_goal is None:
+        return "not yet in the goal"
+    if drift.in_goal:
+        return "in the goal"
+    return "outside the goal" if drift.goal_chance < 1e-3 else "not wholly in the goal"
+
+
 def drift_words(drift: Drift) -> str:
-    places = {True: "in the goal", False: "not wholly in the goal", None: "not yet in the goal"}
-    place = "outside the goal" if drift.in_goal is False and drift.goal_chance < 1e-3 else None
     chance = percent(round(drift.goal_chance, 4))
     lines = [
         f"As the rate falls, the weights follow the drift, which is solved with no sampling. "
-        f"It ends at {drift.end}, {place or places[drift.in_goal]}: a grammar drawn there is in it "
+        f"It ends at {drift.end}, {_place(drift)}: a grammar drawn there is in it "
         f"with chance {chance}. The estimated error of a weight is {drift.error:.1e}."
     ]
     remarks = (
