@@ -44,10 +44,11 @@ def _sources(function: Callback) -> Callback:
 def list_runs(runs: "sc.Runs", as_json: bool) -> None:
     """Give one line for each run."""
     from sparsechain.formats.figures import table
-    from sparsechain.store.overview import title
+    from sparsechain.store.overview import titles
 
     head = "run", "done", "missing", "question"
-    rows = [(r.name, len(r.rows.settled), len(r.missing), title(r.plan)) for r in runs.records]
+    named = zip(runs.records, titles([r.plan for r in runs.records]), strict=True)
+    rows = [(r.name, len(r.rows.settled), len(r.missing), text) for r, text in named]
     if as_json:
         say_json({"runs": [dict(zip(head, row, strict=True)) for row in rows]})
     else:

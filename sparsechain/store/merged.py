@@ -35,7 +35,8 @@ def write_merged(path: PathLike, records: Sequence[Record]) -> None:
         if f"{system}/head" not in arrays:
             arrays |= {f"{system}/{name}": a for name, a in (record.frozen() or {}).items()}
         if f"{system}/head" not in arrays:
-            log.warning("Run %s lacks its system: repeat its sweep to add it.", record.name)
+            remedy = "add it" if record.plan.is_resumable else "get a new run that has it"
+            log.warning("Run %s lacks its system: repeat its sweep to %s.", record.name, remedy)
         for target in record.homes:
             states, home = record.states(target), f"{group}/states/{target}"
             arrays |= {f"{home}/{name}": array for name, array in states.items()}

@@ -1,5 +1,6 @@
 """A run in a few lines: how far it is, and what it says of the whole space."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,15 @@ def title(plan: Plan) -> str:
     asked = ", ".join(f"{name} {value}" for name, value in options.items())
     method = "" if plan.is_certified else f" ({plan.method}, not certified)"
     return f"{plan.about['system']}: {asked}, input {source}{method}"
+
+
+def titles(plans: Sequence[Plan]) -> list[str]:
+    """For a list of runs. Those of older numerics say so, as a newer run may ask the same."""
+    versions = [plan.about["numerics_version"] for plan in plans]
+    return [
+        title(plan) + " (from an earlier version)" * bool(version < max(versions))
+        for plan, version in zip(plans, versions, strict=True)
+    ]
 
 
 def _counts(plan: Plan, rows: Rows) -> dict[str, int]:

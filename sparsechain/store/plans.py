@@ -81,6 +81,13 @@ class Plan:
         """If not, the rows have none of a summary's figures."""
         return self.method == CERTIFIED
 
+    @property
+    def is_resumable(self) -> bool:
+        """Under another version of the numerics, the same sweep starts a new run."""
+        from sparsechain.modelling.question import NUMERICS_VERSION
+
+        return bool(self.about["numerics_version"] == NUMERICS_VERSION)
+
     @cached_property
     def space(self) -> Space:
         parameters = json.loads(self.about["parameters"]).items()

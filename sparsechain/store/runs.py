@@ -19,7 +19,7 @@ from sparsechain.runtime.saving import PathLike, check_output, output
 from sparsechain.store.columns import columns_of
 from sparsechain.store.folder import Store
 from sparsechain.store.merged import read_merged, write_merged
-from sparsechain.store.overview import overview_json, title
+from sparsechain.store.overview import overview_json, title, titles
 from sparsechain.store.paper import paper_table
 from sparsechain.store.records import Record, stored_records
 
@@ -138,15 +138,22 @@ class Runs:
     def _describe_file(self, path: PathLike) -> None:
         """Warn if the file is not one whole sweep: if it has several runs, or lacks targets."""
         if len(self.records) > 1:
-            listed = "".join(f"\n  {r.name}  {title(r.plan)}" for r in self.records)
+            named = zip(self.records, titles([r.plan for r in self.records]), strict=True)
+            listed = "".join(f"\n  {record.name}  {text}" for record, text in named)
             log.warning("%s has %d runs; --run NAME picks one:%s", path, len(self.records), listed)
         for record in self.records:
             if missing := len(record.missing):
                 planned = counted(len(record.plan.targets), "target")
+                remedy = (
+                    "Run its sweep or the other shards, or name their stores too"
+                    if record.plan.is_resumable
+                    else "Only the version of sparsechain that began it can finish it, as this one "
+                    "would start a new run"
+                )
                 log.warning(
-                    "%s is incomplete: run %s is missing %s of its %s. Run its sweep or the other "
-                    "shards, or name their stores too; `store status --missing` lists the targets.",
-                    *(path, record.name, f"{missing:,}", planned),
+                    "%s is incomplete: run %s is missing %s of its %s. %s; "
+                    "`store status --missing` lists the targets.",
+                    *(path, record.name, f"{missing:,}", planned, remedy),
                 )
 
     def __repr__(self) -> str:

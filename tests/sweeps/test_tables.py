@@ -69,6 +69,16 @@ def test_systems_share_a_table_and_old_stores_gain_the_columns():
     assert sc.open_runs(VERSION_1).records[0].question().system.name == "gw3"
 
 
+def test_a_run_of_earlier_numerics_is_marked_and_is_not_said_to_resume(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("sparsechain.modelling.question.NUMERICS_VERSION", 0)
+        sc.sweep("gw3", shard="0/2", store="both", jobs=1)
+    sc.sweep("gw3", shard="1/2", store="both", jobs=1)
+    assert invoke("store", "list", "both").stdout.count("from an earlier version") == 1
+    warnings = invoke("store", "export", "both", "--csv", "both.csv").stderr
+    assert warnings.count("would start a new run") == warnings.count("Run its sweep") == 1
+
+
 def test_categories_are_written_as_their_texts():
     random, texts = np.random.default_rng(0), ("a,b", "=1", "-", "+V2", "é")
     columns = {f"c{n}": Categories(random.integers(-1, 5, 5000), texts) for n in range(11)}
