@@ -168,7 +168,7 @@ class Scaling:
         points = [(line, point) for line, points in self._lines.items() for point in points]
         keys = "learner", "parameters"
         titles = "targets", "learnable", "problem states", "success", "sentences", "gap"
-        rows = [[line, str(point.parameters), *_learning(point)] for line, point in points]
+        rows = [[line, _size(point), *_learning(point)] for line, point in points]
         yield (
             f"Learning in {self.family}: "
             "mean problem states and success, median sentences and gap\n"
@@ -177,7 +177,7 @@ class Scaling:
         rows = [
             [
                 line,
-                str(point.parameters),
+                _size(point),
                 *(_number(getattr(point, f"{stage}_seconds"), ".4f") for stage in STAGES),
                 _ranged(point, "seconds", ".4f"),
                 f"{point.peak_bytes / 1e6:,.2f}",
@@ -224,6 +224,11 @@ def _ranged(row: Point | Growth, name: str, form: str) -> str:
     value, low, high = (getattr(row, name + end) for end in ("", "_low", "_high"))
     interval = "" if low == high else f" ({_number(low, form)} to {_number(high, form)})"
     return _number(value, form) + interval
+
+
+def _size(point: Point) -> str:
+    """The parameters, and the size too if a family's size counts something else."""
+    return f"{point.parameters}" + f" (size {point.size})" * (point.size != point.parameters)
 
 
 def _learning(point: Point) -> list[str]:

@@ -51,6 +51,11 @@ def test_a_definition_with_a_size_option_scales_as_coupon_collecting(tmp_path):
     assert found.points[-1].peak_bytes > 16 * 2**8
 
 
+def test_a_size_that_is_not_the_number_of_parameters_is_shown():
+    text = str(Scaling("any", [Point("tla", size, 2, 4, 4, 4, 0) for size in (2, 3)]))
+    assert "2 (size 3)" in text and "size 2" not in text
+
+
 def test_exponential_growth_is_fitted():
     points = [Point("tla", n, n, 2**n, 1, 1, 0, seconds=0.1 * 3**n) for n in (4, 5, 9)]
     (fit,) = Scaling("any", points).growth
