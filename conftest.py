@@ -9,6 +9,8 @@ import sparsechain
 
 # Each test gets an empty cache of results and systems; compiled kernels are shared.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache" / "kernels"))
+# The workers have a core each, and spare BLAS threads would spin against them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 collect_ignore = ["sparsechain/__main__.py", "tests/sweeps/sweep_process.py"]
 
 

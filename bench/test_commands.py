@@ -1,7 +1,7 @@
 """Every command beside its Python call, on a small and a large input, and then each learner.
 
 Kernels and systems are compiled beforehand, and no result is stored from one round to the next. The
-commands run in this process, so only the last table includes starting Python.
+commands run in this process, so only the last two tables include starting Python.
 """
 
 import shutil
@@ -85,3 +85,12 @@ def test_from_a_shell(race, cache, monkeypatch, line):
     command = [sys.executable, "-m", "sparsechain", *line.split()]
     run = partial(subprocess.run, command, check=True, capture_output=True)
     race("from a shell, with the result stored", line, "command", run, rounds=3)
+
+
+@pytest.mark.parametrize("line", ["solve colag --target English", "sweep colag", "compile"])
+def test_first_run(race, tmp_path, monkeypatch, line):
+    monkeypatch.setenv("SPARSECHAIN_CACHE", str(tmp_path))
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    command = [sys.executable, "-m", "sparsechain", *line.split()]
+    run = partial(subprocess.run, command, check=True, capture_output=True)
+    race("from a shell, with an empty cache", line, "command", run)

@@ -1,5 +1,7 @@
 """A sweep's throughput from an empty store, and the search for equal chains that precedes it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -30,3 +32,11 @@ def test_finding_equal_chains(benchmark, name, chains):
     arguments = question, question.system.grammars
     found = benchmark.pedantic(equal_chains, arguments, rounds=3, warmup_rounds=1)
     assert len(np.unique(found.leaders)) == chains
+
+
+@pytest.mark.parametrize("name", ["morphosyntax:13", "colag", "xbar:13", "stress:13", "xbar:15"])
+def test_whole_theory(race, tmp_path, name):
+    options = {"jobs": 1, "progress": False}
+    sparsechain.sweep(name, sample=20, seed=0, store=tmp_path / "warm", **options)
+    sweep = partial(sparsechain.sweep, name, store=tmp_path / "timed", **options)
+    assert not race("whole sweeps", name, "sparsechain", sweep).failures
