@@ -1,5 +1,7 @@
 """What holds for every command: its place in the help, --verbose, repeats, and how it fails."""
 
+import atexit
+import gc
 import io
 import logging
 import pkgutil
@@ -24,6 +26,9 @@ GROUPS = {
     "Pictures and files": "plot report export",
     "Any Markov chain, and the memo": "chain reproduce",
 }
+
+# Python would otherwise search all of numba's objects for garbage before it exits.
+atexit.register(gc.freeze)
 
 
 def _show_debug(context: click.Context, option: click.Parameter, verbose: bool) -> None:

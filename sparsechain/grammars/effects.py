@@ -11,7 +11,7 @@ from sparsechain.grammars.space import Parameter
 from sparsechain.grammars.subcubes import SentencePatterns, flipped, paint_sentence
 from sparsechain.grammars.system import System
 from sparsechain.runtime.arrays import Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import allocating_kernel
 
 
 def ineffective_parameters(system: System) -> list[Parameter]:
@@ -23,7 +23,7 @@ def ineffective_parameters(system: System) -> list[Parameter]:
     ]
 
 
-@kernel
+@allocating_kernel
 def _ineffective_bits(
     patterns: SentencePatterns, legal: Words, flips: Integers, fields: Integers
 ) -> int:

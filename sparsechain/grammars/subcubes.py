@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from sparsechain.grammars.space import Space
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, included, kernel
 from sparsechain.runtime.lanes import popcount, scramble, swap_bits, trailing_zeros
 
 # A system's `starts`, `masks` and `values`, as kernels take them.
@@ -106,7 +106,7 @@ def settings_in(space: Space, values: tuple[tuple[int, int], ...] = ()) -> Words
     return union(nothing, nothing, space.bits) & ~union(masks, patterns, space.bits)
 
 
-@inner_kernel
+@kernel
 def _paint(words: Words, masks: Array, values: Array) -> None:
     full = 0
     for row in range(len(masks)):
@@ -120,7 +120,7 @@ def _paint(words: Words, masks: Array, values: Array) -> None:
             words[value >> 6 | offset] |= low
 
 
-@kernel
+@allocating_kernel
 def paint_sentence(
     patterns: SentencePatterns, sentence: int, allowed: Words, words: Words, touched: Integers
 ) -> Integers:
@@ -167,7 +167,7 @@ def hash_languages(
     return hashes
 
 
-@inner_kernel
+@kernel
 def _hash_languages(
     patterns: SentencePatterns,
     frequencies: Array,

@@ -12,7 +12,7 @@ import numpy as np
 from sparsechain.grammars.subcubes import subsets
 from sparsechain.learners.parses import Parses
 from sparsechain.runtime.arrays import Array, Integers, Mask, Words
-from sparsechain.runtime.jit import inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, kernel
 from sparsechain.runtime.lanes import trailing_zeros
 from sparsechain.runtime.machine import require_memory
 from sparsechain.solvers.chains.bit_matrix import TILE_BITS
@@ -43,7 +43,7 @@ class Nearest(NamedTuple):
         return cls(reads, offsets, spans, _fill(*matrix, fields, reads, offsets, spans))
 
 
-@inner_kernel
+@kernel
 def gathered(number: int, bits: int) -> int:
     """These bits of the number, moved together at the low end."""
     packed = rank = 0
@@ -53,7 +53,7 @@ def gathered(number: int, bits: int) -> int:
     return packed
 
 
-@kernel
+@allocating_kernel
 def list_nearest(nearest: Nearest, states: Integers, chosen: Mask) -> tuple[Array, ...]:
     """Each chosen pair's row, sentence and number of flips, once for each flip; and the flips."""
     reads, offsets, spans, flips = nearest
@@ -77,7 +77,7 @@ def list_nearest(nearest: Nearest, states: Integers, chosen: Mask) -> tuple[Arra
     return listed[0], listed[1], listed[2], listed[3]
 
 
-@kernel
+@allocating_kernel
 def _changes(fields: Integers, read: int) -> Integers:
     """Each change of a parameter that is read: its flip, an entry's, and the bits up to it."""
     changes, count = np.empty((64 * len(fields), 3), np.int64), 0
@@ -89,7 +89,7 @@ def _changes(fields: Integers, read: int) -> Integers:
     return changes[:count]
 
 
-@kernel
+@allocating_kernel
 def _fill(
     bitsets: Words,
     bitset_of: Array,
@@ -119,7 +119,7 @@ def _fill(
     return flips[:used]
 
 
-@kernel
+@allocating_kernel
 def _by_distance(distances: Array, steps: Integers) -> Integers:
     """Spread the distances from the entries at 0, and give those above 0, nearest first."""
     for step in steps:
@@ -136,7 +136,7 @@ def _by_distance(distances: Array, steps: Integers) -> Integers:
     return order[places[0] : places[FAR - 1]]
 
 
-@kernel
+@allocating_kernel
 def _list_flips(
     order: Integers, distances: Array, changes: Integers, spans: Integers, flips: Array, used: int
 ) -> int:

@@ -16,7 +16,7 @@ from sparsechain.learners.parses import Parses
 from sparsechain.learners.rule import Branch, Rule
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
     add_where,
@@ -180,7 +180,7 @@ def _assemble_tiles(
     _assemble(begin, end, tiling, gaining, weights, present, sums, batch, gains)
 
 
-@inner_kernel
+@kernel
 def _assemble(
     begin: int,
     end: int,

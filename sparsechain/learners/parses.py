@@ -12,7 +12,7 @@ from sparsechain.grammars.subcubes import LOW_WORDS, SentencePatterns, settings_
 from sparsechain.grammars.system import System
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
 from sparsechain.runtime.bitset import renumber
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.machine import require_memory
 from sparsechain.solvers.chains.bit_matrix import TILE_BITS, BitMatrix
 
@@ -137,14 +137,14 @@ def deciding_bits(system: System) -> int:
     return sum(flip for flip in flips if (renumber(system.legal, flip) != system.legal).any())
 
 
-@inner_kernel
+@kernel
 def _gather_masks(starts: Integers, stops: Integers, masks: Array, reads: Integers) -> None:
     for sentence in range(len(starts)):
         for row in range(starts[sentence], stops[sentence]):
             reads[sentence] |= masks[row]
 
 
-@inner_kernel
+@kernel
 def _paint(
     patterns: SentencePatterns,
     sentences: Integers,
@@ -183,7 +183,7 @@ def _paint(
             bitset_of[place, sentence] = slots[tiles[place] & high]
 
 
-@inner_kernel
+@kernel
 def _intersect(bitsets: Words, bitset_of: Array, found: Words) -> None:
     for tile in range(len(found)):
         for sentence in range(bitset_of.shape[1]):

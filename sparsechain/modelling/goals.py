@@ -10,7 +10,7 @@ from sparsechain.learners.parses import Parses
 from sparsechain.modelling.inputs import NoInputError
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Integers, Words
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Goals:
         return Parses.of(self.heard.system, sentences, weights, self.target).complete()
 
 
-@inner_kernel
+@kernel
 def _drop_wider(patterns: SentencePatterns, own: Integers, codes: Integers, found: Words) -> None:
     """Clear the codes that have any sentence but these, which are in order."""
     (starts, masks, values), varying = patterns, 0

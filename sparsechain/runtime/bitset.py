@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Integers, Mask, Words
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import swap_bits
 
 
@@ -38,7 +38,7 @@ def renumber(words: Words, origin: int) -> Words:
     return renumbered
 
 
-@inner_kernel
+@kernel
 def _renumber(words: Words, origin: int, renumbered: Words) -> None:
     for index in range(len(words)):
         word = words[index ^ origin >> 6]

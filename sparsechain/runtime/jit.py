@@ -12,32 +12,34 @@ from sparsechain.runtime.kernel_cache import keep_on_disk
 from sparsechain.runtime.notices import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, with IEEE arithmetic and without the interpreter lock."""
-    return _compile(function, fastmath=False)
+    """Compile on first call, with IEEE arithmetic and without the interpreter lock.
+
+    It cannot make or return an array. So it counts no references, and compiles much sooner.
+    """
+    return _compile(function, fastmath=False, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A `kernel` that may make and return arrays."""
+    return _compile(function, fastmath=False, _nrt=True)
 
 
 def loose_kernel(function: Function) -> Function:
     """The same, but sums may be reordered. No proved bound may rest on its rounding."""
-    return _compile(function, fastmath={"reassoc", "contract"})
-
-
-def inner_kernel(function: Function) -> Function:
-    """A `kernel` that makes no array, and so need not count the references to those it is given."""
-    return _compile(function, fastmath=False, _nrt=False)
+    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=True)
 
 
 def included(function: Function) -> Function:
-    """A function that is compiled into each kernel that calls it, and has no cache of its own."""
-    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+    """Like a `kernel`, but compiled only into those that call it. Python calls it as it is."""
+    return cast(Function, register_jitable(**_OPTIONS, _nrt=False)(function))
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     keep_on_disk(compiled)
     return cast(Function, compiled)
 

@@ -14,7 +14,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
-from numba.extending import models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_model
+
+from sparsechain.runtime.jit import included
 
 WIDTH = 16
 LANE_BITS = 4
@@ -307,7 +309,7 @@ def popcount(_: Any, word: Any) -> Any:
 LOWER_HALVES = np.array([2**64 // (2**2**bit + 1) for bit in range(6)], np.uint64)
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@included
 def swap_bits(word: np.uint64, bit: int) -> np.uint64:
     """Position i takes position i XOR 2^bit."""
     lower, distance = LOWER_HALVES[bit], np.uint64(1 << bit)
@@ -315,7 +317,7 @@ def swap_bits(word: np.uint64, bit: int) -> np.uint64:
     return swapped
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@included
 def scramble(word: Any) -> Any:
     """The finaliser of SplitMix64, on an unsigned 64-bit word or an array of them."""
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -333,7 +335,7 @@ def product_error(_: Any, left: Any, right: Any) -> Any:
     return types.float64(types.float64, types.float64), emit
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@included
 def two_sum(left: float, right: float) -> tuple[float, float]:
     """A rounded sum, and exactly what the rounding took (Knuth)."""
     rounded = left + right
@@ -341,7 +343,7 @@ def two_sum(left: float, right: float) -> tuple[float, float]:
     return rounded, (left - (rounded - part)) + (right - part)
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@included
 def ordered(value: float, factor: float) -> np.int64:
     """The size of a product as an integer that sorts as it does, with NaN above infinity.
 
@@ -350,7 +352,7 @@ def ordered(value: float, factor: float) -> np.int64:
     return np.float64(abs(value * factor)).view(np.int64)
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@included
 def unordered(key: np.int64) -> float:
     return np.int64(key).view(np.float64)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.team import largest
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.chains.copies import Copies
@@ -115,7 +115,7 @@ def _from_the_ends(chain: Chain, legal: Mask, goal: Mask) -> Classes | None:
     return Classes(transient, trapped, problem, hopeless, traps, lambda: Components.of(chain))
 
 
-@inner_kernel
+@kernel
 def _survey(
     labels: Array, leaks: Floats, sizes: Integers, least: Floats, is_open: Mask, transient: Mask
 ) -> None:

@@ -15,7 +15,7 @@ from sparsechain.formats.frames import Frame
 from sparsechain.runtime import machine
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.errors import InputError
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.solvers.chains.sparse import SparseChain
 from sparsechain.solvers.states import States, align
 
@@ -208,7 +208,7 @@ def _from_mapping(steps: Mapping[Hashable, Any]) -> tuple[coo_array, list[Hashab
     return align(cells, list(steps), list(places))
 
 
-@inner_kernel
+@kernel
 def _moves(
     starts: Array,
     columns: Array,

@@ -15,7 +15,7 @@ import numpy as np
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Floats, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.team import largest, over_slices
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.chains.sparse import SparseChain
@@ -201,14 +201,14 @@ def _given(moment: Floats, scaled: Floats, chance: Floats) -> Floats:
     return conditioned
 
 
-@inner_kernel
+@kernel
 def _second_source(unit: float, mean: Floats, chance: Floats, source: Floats) -> None:
     """No chances stand for 1s."""
     for state in range(len(source)):
         source[state] = 2 * unit * mean[state] - unit * (chance[state] if len(chance) else 1.0)
 
 
-@inner_kernel
+@kernel
 def _unscale(scale: float, trusted: float, certain: Mask, scaled: Floats, chance: Floats) -> int:
     """Count the chances that are too small to be trusted."""
     doubtful = 0
@@ -220,13 +220,13 @@ def _unscale(scale: float, trusted: float, certain: Mask, scaled: Floats, chance
     return doubtful
 
 
-@inner_kernel
+@kernel
 def _condition(moment: Floats, scaled: Floats, chance: Floats, conditioned: Floats) -> None:
     for state in range(len(chance)):
         conditioned[state] = moment[state] / (scaled[state] if chance[state] else np.nan)
 
 
-@inner_kernel
+@kernel
 def _deviate(mean: Floats, square: Floats, deviation: Floats) -> None:
     for state in range(len(mean)):
         deviation[state] = np.sqrt(variance(mean[state], square[state]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Floats, Mask
-from sparsechain.runtime.jit import inner_kernel, loose_kernel
+from sparsechain.runtime.jit import kernel, loose_kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.runtime.team import over_slices
 from sparsechain.solvers.moments import Outcome, Times, variance
@@ -52,7 +52,7 @@ def _sums(
     return count, successes, learned, absorbed
 
 
-@inner_kernel
+@kernel
 def _extremes(
     square: Floats, chance: Floats, learning: Floats, absorption: Floats, starts: Mask
 ) -> tuple[float, float, float, float]:

@@ -174,7 +174,7 @@ def _rehearse_surveys() -> None:
 
 
 def _rehearse_weights() -> None:
-    for learner in ("variational", "naive", "naive:2", "expectation"):
+    for learner in ("naive", "expectation"):
         simulate("gw3", "id:5", learner=learner, runs=2, cap=10, jobs=1)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sparsechain.grammars.space import Pattern
 from sparsechain.grammars.subcubes import SentencePatterns, flipped, paint_sentence
 from sparsechain.runtime.arrays import Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import allocating_kernel, included
 from sparsechain.runtime.lanes import LOWER_HALVES, popcount, trailing_zeros
 
 
@@ -17,7 +17,7 @@ def count(words: Words) -> int:
     return int(np.bitwise_count(words).sum())
 
 
-@kernel
+@allocating_kernel
 def neighbours(legal: Words, flip: int) -> Words:
     """The legal grammars that a flip takes to legal grammars."""
     paired = np.empty_like(legal)
@@ -26,7 +26,7 @@ def neighbours(legal: Words, flip: int) -> Words:
     return paired
 
 
-@kernel
+@included
 def _bits_seen(words: Words, painted: Integers) -> tuple[int, int]:
     """The bits that are 1 in some code of a set, and those that are 0 in some."""
     ones, zeros, places = 0, 0, np.uint64(0)
@@ -38,7 +38,7 @@ def _bits_seen(words: Words, painted: Integers) -> tuple[int, int]:
     return ones, zeros
 
 
-@kernel
+@allocating_kernel
 def scan_triggers(
     patterns: SentencePatterns, legal: Words, given: Pattern, fields: Integers, targets: Integers
 ) -> tuple[Integers, Integers]:
@@ -79,7 +79,7 @@ def scan_triggers(
     return found, agreed
 
 
-@kernel
+@allocating_kernel
 def scan_sentences(
     patterns: SentencePatterns,
     legal: Words,
@@ -121,7 +121,7 @@ def scan_sentences(
             words[word] = 0
 
 
-@kernel
+@allocating_kernel
 def count_inclusions(
     patterns: SentencePatterns, chosen: Words, before: Integers, sizes: Integers
 ) -> Integers:
@@ -161,7 +161,7 @@ def count_inclusions(
     return pairs
 
 
-@kernel
+@allocating_kernel
 def scan_surplus(
     patterns: SentencePatterns,
     legal: Words,

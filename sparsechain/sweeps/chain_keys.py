@@ -25,7 +25,7 @@ from sparsechain.grammars.system import System
 from sparsechain.modelling.question import Question
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
-from sparsechain.runtime.jit import included, kernel
+from sparsechain.runtime.jit import allocating_kernel, included
 from sparsechain.runtime.lanes import scramble
 from sparsechain.store.mirrors import seen_from, wide_fields
 from sparsechain.sweeps.scope import scrambled
@@ -155,7 +155,7 @@ def class_keys(space: Space, grammars: Integers, classes: Integers) -> Words:
     return keys
 
 
-@kernel
+@allocating_kernel
 def _class_keys(members: Integers, starts: Integers, wide: Integers, salts: Words) -> Words:
     keys = np.empty((2, len(members)), np.uint64)
     for index in range(len(starts) - 1):
@@ -169,7 +169,7 @@ def _class_keys(members: Integers, starts: Integers, wide: Integers, salts: Word
     return keys
 
 
-@kernel
+@allocating_kernel
 def _sum_sentences(sentences: _Sentences, chosen: Integers, counts: Words, axes: _Axes) -> Words:
     size = axes.lengths.prod()
     table = np.zeros((2, size), np.uint64)
@@ -206,7 +206,7 @@ def _packed(code: int, mask: int) -> int:
     return packed
 
 
-@kernel
+@allocating_kernel
 def _hashes(members: Array, axes: _Axes, word: int) -> Words:
     """H(S, t) for every t. Each pass reads the first axis, and writes it as the last."""
     old, new = members.astype(np.uint64), np.zeros(len(members), np.uint64)

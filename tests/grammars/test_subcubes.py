@@ -9,10 +9,10 @@ import pytest
 from sparsechain import Parameter, Space, System
 from sparsechain.grammars.effects import ineffective_parameters
 from sparsechain.grammars.subcubes import subsets
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import allocating_kernel
 
 
-@kernel
+@allocating_kernel
 def pairs_of_subsets(outer, inner):
     return [(first, second) for first in subsets(outer) for second in subsets(inner)]
 

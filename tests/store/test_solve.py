@@ -146,6 +146,7 @@ def test_the_cap_evicts_only_what_is_cheap(empty_cache, monkeypatch):
 def test_using_cores_caps_blas_and_our_own_threads():
     with using_cores(2):
         assert team.threads() == 2
+        assert {pool["num_threads"] for pool in threadpool_info()} == {2}
         with using_cores(1):
             assert {pool["num_threads"] for pool in threadpool_info()} == {1}
     assert team.threads() == 1

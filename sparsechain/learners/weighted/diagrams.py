@@ -21,7 +21,7 @@ import numpy as np
 from sparsechain.grammars.space import Space
 from sparsechain.learners.weighted.slots import Slots
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.machine import require_memory
 
 # A mass is a double times UNIT to a whole power, as a product of small weights would underflow.
@@ -219,7 +219,7 @@ def draw_member(
     return code
 
 
-@inner_kernel
+@kernel
 def _fill_shares(
     diagrams: Diagrams, part: int, whole: int, weights: Floats, passes: Passes, shares: Floats
 ) -> None:

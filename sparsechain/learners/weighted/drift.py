@@ -40,7 +40,7 @@ from sparsechain.learners.weighted.rules import WeightRule
 from sparsechain.learners.weighted.slots import LEAST_WEIGHT, Slots
 from sparsechain.runtime.arrays import Floats, Integers, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import scramble
 
 END_TIME = 1e9  # of t. By then, rounding in the slope could have moved a weight by 1e-7
@@ -148,7 +148,7 @@ class DriftPaths:
         return Sets.of(evidence.legal), Sets.of(evidence.parsers), failers
 
 
-@inner_kernel
+@kernel
 def _normalise(logs: Floats, starts: Integers, weights: Floats) -> None:
     for parameter in range(len(starts) - 1):
         own = range(starts[parameter], starts[parameter + 1])
@@ -162,7 +162,7 @@ def _normalise(logs: Floats, starts: Integers, weights: Floats) -> None:
             weights[slot] /= total
 
 
-@inner_kernel
+@kernel
 def _add_mean_lifts(
     sets: Sets, legal: Sets, chances: Floats, by_mass: bool, weights: Floats, lifts: Floats
 ) -> float:
@@ -183,7 +183,7 @@ def _add_mean_lifts(
     return total
 
 
-@inner_kernel
+@kernel
 def _add_punishment(
     starts: Integers,
     logs: Floats,
@@ -213,7 +213,7 @@ def _add_punishment(
             slope[slot] = (p**power * slope[slot] + q**power * punished) / total - excess
 
 
-@inner_kernel
+@kernel
 def _raise_pulls(slots: Slots, shares: Floats, live: Mask, rarest: float, pulls: Floats) -> None:
     count = len(slots.shifts)
     for code in range(len(shares)):

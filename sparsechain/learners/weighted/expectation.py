@@ -16,7 +16,7 @@ from sparsechain.learners.weighted.evidence import Evidence
 from sparsechain.learners.weighted.progress import Progress, next_uniform, observe_run
 from sparsechain.learners.weighted.slots import LEAST_WEIGHT, Slots
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 
 # Beside a set's mass of at least this, a node's mass that underflows is far below rounding.
 LEAST_PLAIN_MASS = 1e-200
@@ -65,7 +65,7 @@ class Averager(NamedTuple):
         _advance(runs[start:stop], until, progress, self, passes, reaches, lifts)
 
 
-@inner_kernel
+@kernel
 def _advance(
     runs: Integers,
     until: int,

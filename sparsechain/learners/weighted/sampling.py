@@ -32,7 +32,7 @@ from sparsechain.learners.weighted.rules import WeightRule
 from sparsechain.learners.weighted.slots import LEAST_WEIGHT, Slots, heaviest_value
 from sparsechain.runtime.arrays import Floats, Integers, Words
 from sparsechain.runtime.draws import if_field, if_less, look_up, uniforms
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import WIDTH, below, fma, load, magnitude, spread, store
 from sparsechain.runtime.scratch import aligned
 
@@ -115,7 +115,7 @@ class Bank(NamedTuple):
         return cls(weights, flips, draws, words, tallies, masses, members)
 
 
-@inner_kernel
+@kernel
 def _advance(
     runs: Integers,
     until: int,

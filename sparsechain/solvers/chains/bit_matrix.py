@@ -13,7 +13,7 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch, team
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask, Words
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import scramble
 from sparsechain.runtime.team import over_ranges, parts_for
 from sparsechain.solvers.chains.bit_products import Levels, sum_by_feature, sum_by_position
@@ -116,7 +116,7 @@ class BitMatrix:
         return Levels.of(self.reads >> TILE_BITS, self.tiles, team.LEAST_STATES >> TILE_BITS)
 
 
-@inner_kernel
+@kernel
 def _first_alike(
     bitsets: Words, bitset_of: Array, legal: Words, keys: Words, slots: Integers, firsts: Integers
 ) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
-from sparsechain.runtime.jit import included, kernel
+from sparsechain.runtime.jit import allocating_kernel, included
 from sparsechain.runtime.lanes import WIDTH, keep, load, spread, store, total
 
 
@@ -32,7 +32,7 @@ class Levels(NamedTuple):
         return cls(np.argsort(levels, kind="stable"), starts, np.hstack([top, changes, top]))
 
 
-@kernel
+@allocating_kernel
 def sum_by_position(
     begin: int,
     end: int,
@@ -77,7 +77,7 @@ def sum_by_position(
         _copy_among(among, tile, stack, 0, sums, tile * size)
 
 
-@kernel
+@allocating_kernel
 def sum_by_feature(
     begin: int,
     end: int,

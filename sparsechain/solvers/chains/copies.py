@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.team import over_ranges, parts_for
 
 Part = TypeVar("Part")
@@ -48,7 +48,7 @@ class Copies(Generic[Part]):
         return int(self.offsets.searchsorted(offset)), int(self.states.searchsorted(state - offset))
 
 
-@inner_kernel
+@kernel
 def _spread(
     begin: int,
     end: int,

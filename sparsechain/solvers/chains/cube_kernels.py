@@ -8,7 +8,7 @@ are read as one stream. Loops over bits break out of a constant range, so that L
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, included, kernel
 from sparsechain.runtime.lanes import (
     LANE_BITS,
     SHORT_BIAS,
@@ -47,7 +47,7 @@ LONG_WAIT = 50_000  # turns of a loop, after which the other thread may need thi
 SLOT = 8  # counters, so that each thread's progress has its own cache line
 
 
-@inner_kernel
+@kernel
 def shorten(weights: Floats, short: Array) -> int:
     """Round to short floats, and count the weights that are out of their range."""
     misfits = 0
@@ -94,7 +94,7 @@ def _wait(done: Integers, part: int, flips: int, needed: int) -> None:
             give_way()
 
 
-@inner_kernel
+@kernel
 def sweep(
     begin: int,
     end: int,
@@ -115,7 +115,7 @@ def sweep(
         announce(done, SLOT * part, last - begin)
 
 
-@inner_kernel
+@kernel
 def relax(
     begin: int, end: int, weights: Array, vector: Array, source: Array, inverse: Array
 ) -> None:
@@ -149,7 +149,7 @@ def relax(
         store(vector, start, own)
 
 
-@inner_kernel
+@kernel
 def sweep_transposed(
     begin: int,
     end: int,
@@ -187,7 +187,7 @@ def _collect(
             store(arriving, start, fma(weight, load(stay, other), load(arriving, start)))
 
 
-@inner_kernel
+@kernel
 def pass_on(
     begin: int,
     end: int,
@@ -236,7 +236,7 @@ def _neighbours(vector: Array, start: int, bit: int):  # type: ignore[no-untyped
     return swap(own, 4) if bit == 2 else swap(own, 8)
 
 
-@inner_kernel
+@kernel
 def product(
     begin: int, end: int, weights: Array, labels: Array, vector: Floats, moved: Floats
 ) -> None:
@@ -257,7 +257,7 @@ def product(
         store(moved, start, gathered)
 
 
-@kernel
+@allocating_kernel
 def product_transposed(weights: Array, vector: Floats, moved: Floats) -> None:
     bits = weights.shape[1]
     moved[:] = 0
@@ -272,7 +272,7 @@ def product_transposed(weights: Array, vector: Floats, moved: Floats) -> None:
             store(moved, other, load(moved, other) + landed)
 
 
-@inner_kernel
+@kernel
 def subtract(
     begin: int, end: int, weights: Array, vector: Floats, high: Floats, noise: Floats
 ) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
 from sparsechain.runtime.bitset import members
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import (
     LANE_BITS,
     WIDTH,
@@ -100,7 +100,7 @@ def narrowed(weights: Array, dtype: DTypeLike) -> Array:
     return narrow
 
 
-@inner_kernel
+@kernel
 def _list_edges(
     weights: Array,
     flips: Integers,
@@ -123,7 +123,7 @@ def _list_edges(
     return count
 
 
-@inner_kernel
+@kernel
 def _pick(
     whole: Array, positions: Integers, bits: Integers, weights: Array, present: Words
 ) -> None:

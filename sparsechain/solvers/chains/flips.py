@@ -12,7 +12,7 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
     convert,
@@ -118,7 +118,7 @@ def _weight(weights: Array, start: int, index: int, like: Array) -> Any:
     return convert(load(weights, place), like)
 
 
-@inner_kernel
+@kernel
 def _relax(weights: Array, flips: Integers, vector: Array, source: Array, inverse: Array) -> None:
     """Gauss-Seidel from state 0 outward. Two sums hide the latency of the additions."""
     zero = spread(0, vector)
@@ -131,7 +131,7 @@ def _relax(weights: Array, flips: Integers, vector: Array, source: Array, invers
         store(vector, start, scale * (first + second))
 
 
-@inner_kernel
+@kernel
 def _send(weights: Array, flips: Integers, inverse: Array, stay: Array, arriving: Array) -> None:
     """Add `stay` times W to `arriving`. With an inverse, `stay` is made of what has arrived."""
     for start in range(len(stay) - WIDTH, -1, -WIDTH):
@@ -145,7 +145,7 @@ def _send(weights: Array, flips: Integers, inverse: Array, stay: Array, arriving
             store(arriving, other, load(arriving, other) + sent)
 
 
-@inner_kernel
+@kernel
 def _product(
     begin: int,
     end: int,
@@ -166,7 +166,7 @@ def _product(
         store(moved, start, gathered)
 
 
-@inner_kernel
+@kernel
 def _subtract(
     begin: int,
     end: int,

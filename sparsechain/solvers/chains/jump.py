@@ -12,7 +12,7 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask, Words
-from sparsechain.runtime.jit import inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, kernel
 from sparsechain.runtime.lanes import ordered, trailing_zeros, two_sum
 from sparsechain.runtime.team import over_slices
 from sparsechain.solvers.chains.base import Corrector, subtract_flows
@@ -202,7 +202,7 @@ class JumpChain:
         return SparseChain(starts, ends.astype(np.int32), weights[rows, ends], self.unit, True)
 
 
-@inner_kernel
+@kernel
 def _label(groups: Array, of_group: Integers, labels: Array) -> None:
     """The states of an even group share a label, and each of the others has its own."""
     count = 0
@@ -215,13 +215,13 @@ def _label(groups: Array, of_group: Integers, labels: Array) -> None:
             labels[state] = of_group[group]
 
 
-@inner_kernel
+@kernel
 def _settle(gathered: Floats, source: Floats, inverse: Floats, vector: Floats) -> None:
     for state in range(len(vector)):
         vector[state] = (gathered[state] + (source[state] if len(source) else 0.0)) * inverse[state]
 
 
-@inner_kernel
+@kernel
 def _balance(
     spread: float,
     rounding: float,
@@ -248,7 +248,7 @@ def _sum_of_others(vector: Floats, before: Floats, after: Floats) -> Floats:
     return sums
 
 
-@kernel
+@allocating_kernel
 def _add_others(vector: Floats, before: Floats, after: Floats, sums: Floats) -> None:
     """after[s] times the sum of before * vector over all other states.
 
@@ -276,7 +276,7 @@ def _add_others(vector: Floats, before: Floats, after: Floats, sums: Floats) -> 
     sums[place] = after[place] * rest
 
 
-@kernel
+@allocating_kernel
 def _count_ranges(
     bitsets: Words, bitset_of: Array, among: Words, counts: Array, lows: Integers, highs: Integers
 ) -> None:

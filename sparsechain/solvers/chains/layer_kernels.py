@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import inner_kernel, loose_kernel
+from sparsechain.runtime.jit import kernel, loose_kernel
 from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW
 
 RUN = 2048  # positions that are eliminated together
@@ -65,7 +65,7 @@ def eliminate(
                 gains[place] = gain * (scale[place] != 0)
 
 
-@inner_kernel
+@kernel
 def count_unequal(first: Array, second: Array) -> int:
     count = np.int32(0)
     for place in range(len(first)):
@@ -132,7 +132,7 @@ def advance(links: Links, inverse: Array, mass: Array, stay: Array, returning: b
             link += 1
 
 
-@inner_kernel
+@kernel
 def subtract_link(
     rounding: float, weights: Floats, own: Floats, theirs: Floats, high: Floats, noise: Floats
 ) -> None:

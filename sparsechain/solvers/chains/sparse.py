@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
 from sparsechain.runtime.errors import InputError
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import product_error, two_sum
 from sparsechain.solvers.graphs.rows import Condensation, condense, reach
 from sparsechain.solvers.residuals import ROUNDING, UNDERFLOW, Residual
@@ -165,7 +165,7 @@ def places_among(states: Integers, size: int) -> Array:
     return places
 
 
-@inner_kernel
+@kernel
 def _most_edges(starts: Integers, ends: Array, arrivals: Array) -> int:
     """The most that leave or enter any state."""
     most = 0
@@ -176,13 +176,13 @@ def _most_edges(starts: Integers, ends: Array, arrivals: Array) -> int:
     return most
 
 
-@inner_kernel
+@kernel
 def _count_edges(starts: Integers, states: Integers, firsts: Integers) -> None:
     for row in range(len(states)):
         firsts[row + 1] = firsts[row] + starts[states[row] + 1] - starts[states[row]]
 
 
-@inner_kernel
+@kernel
 def _pick_rows(
     starts: Integers, ends: Array, weights: Floats, states: Integers, outer: Array, picked: Floats
 ) -> None:
@@ -192,7 +192,7 @@ def _pick_rows(
             outer[count], picked[count], count = ends[edge], weights[edge], count + np.uint64(1)
 
 
-@inner_kernel
+@kernel
 def _gather(
     starts: Integers, ends: Array, weights: Floats, labels: Array, vector: Floats, moved: Floats
 ) -> None:
@@ -208,7 +208,7 @@ def _gather(
         moved[state] = gathered
 
 
-@inner_kernel
+@kernel
 def _sweep(
     starts: Array, ends: Array, weights: Floats, vector: Array, source: Array, inverse: Array
 ) -> None:
@@ -219,7 +219,7 @@ def _sweep(
         vector[state] = gathered * inverse[state]
 
 
-@inner_kernel
+@kernel
 def _sweep_transposed(
     starts: Array, ends: Array, weights: Floats, arriving: Array, inverse: Array, stay: Array
 ) -> None:
@@ -230,7 +230,7 @@ def _sweep_transposed(
             arriving[np.uint32(ends[edge])] += weights[edge] * stay[state]
 
 
-@inner_kernel
+@kernel
 def _subtract(
     starts: Integers,
     ends: Array,
@@ -258,7 +258,7 @@ def _subtract(
         noise[state] += roundings * (ROUNDING * bulk + UNDERFLOW)
 
 
-@inner_kernel
+@kernel
 def _subtract_transposed(
     starts: Integers,
     ends: Array,
@@ -284,7 +284,7 @@ def _subtract_transposed(
                     noise[place] += 3 * ROUNDING * bulk + UNDERFLOW
 
 
-@inner_kernel
+@kernel
 def carry(origins: Array, ends: Array, weights: Floats, taken: Array, added: Array) -> None:
     """Along each edge, add its weight times what is at its origin to what is at its end."""
     for edge in range(len(weights)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import allocating_kernel
 from sparsechain.runtime.lanes import LANE_BITS, WIDTH, popcount
 from sparsechain.solvers.graphs.cube import components_of_moves
 
@@ -41,7 +41,7 @@ def order_of(present: Words, most_rows: float = np.inf) -> Order | None:
     return Order(*_arrange(moves, labels))
 
 
-@kernel
+@allocating_kernel
 def _list_moves(present: Words) -> Array:
     """The bits across which any state of each row has an edge."""
     moves = np.empty(4 * len(present), np.int32)
@@ -54,7 +54,7 @@ def _list_moves(present: Words) -> Array:
     return moves
 
 
-@kernel
+@allocating_kernel
 def _sort_by(keys: Array, items: Array, limit: int) -> Array:
     """A stable counting sort of the items by `keys[item]`, which is below the limit."""
     starts, ordered = np.zeros(limit + 1, np.int32), np.empty_like(items)
@@ -68,7 +68,7 @@ def _sort_by(keys: Array, items: Array, limit: int) -> Array:
     return ordered
 
 
-@kernel
+@allocating_kernel
 def _arrange(moves: Array, labels: Array) -> tuple[Array, Array, Array, Array, Array, Array]:
     size, count = len(moves), 0
     keys, rows, within = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats
-from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, included, kernel
 from sparsechain.runtime.lanes import (
     LANE_BITS,
     WIDTH,
@@ -40,7 +40,7 @@ class _Bounds(NamedTuple):
     peaks: Floats
 
 
-@inner_kernel
+@kernel
 def screen(
     weights: Array,
     order: Order,
@@ -65,7 +65,7 @@ def screen(
     return len(order.bounds) - 1, 0
 
 
-@kernel
+@allocating_kernel
 def enclose(
     block: Block, size: int, sweeper: Sweeper, equations: Equations, ceiling: float, width: float
 ) -> tuple[bool, float, float, float]:
@@ -111,7 +111,7 @@ def _is_active(block: Block, state: int) -> bool:
     return bool(among(block, state) >> np.uint64(state & WIDTH - 1) & np.uint64(1))
 
 
-@kernel
+@allocating_kernel
 def _separate(block: Block, size: int) -> tuple[Array, int]:
     """Label the components, and make a leak of every edge between two of them."""
     room = WIDTH * block.stops[(size >> LANE_BITS) - 1]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import (
     LANE_BITS,
     WIDTH,
@@ -61,7 +61,7 @@ class Problem(NamedTuple):
     each: float
 
 
-@inner_kernel
+@kernel
 def substitute(
     weights: Array, order: Order, first: int, last: int, problem: Problem, space: Workspace
 ) -> int:

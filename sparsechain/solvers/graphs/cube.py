@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsechain.runtime import bitset, scratch
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, included, kernel
 from sparsechain.runtime.lanes import LOWER_HALVES, add_where, swap_bits
 from sparsechain.runtime.team import over_ranges, parts_for
 from sparsechain.solvers.chains.copies import settings_of
@@ -60,7 +60,7 @@ def _label_others(moves: Array, labels: Array, two_way: Integers) -> None:
         over_ranges(_renumber, parts, size, split, settings, counts.cumsum() - counts, labels)
 
 
-@kernel
+@allocating_kernel
 def _two_way(present: Words) -> Integers:
     """The bits that some edge sets. An edge across any other is on no cycle."""
     setting = np.zeros(present.shape[1], np.uint64)
@@ -72,7 +72,7 @@ def _two_way(present: Words) -> Integers:
     return np.flatnonzero(setting)
 
 
-@inner_kernel
+@kernel
 def _close(present: Words, found: Words, forward: bool) -> None:
     words, bits = present.shape
     direction, changed = 0, True
@@ -99,14 +99,14 @@ def _close(present: Words, found: Words, forward: bool) -> None:
         direction ^= words - 1
 
 
-@inner_kernel
+@kernel
 def _list_moves(begin: int, end: int, present: Words, bits: Integers, moves: Array) -> None:
     for word in range(begin, end):
         for bit in bits:
             add_where(moves, 64 * word, present[word, bit], np.uint32(1 << bit))
 
 
-@inner_kernel
+@kernel
 def _label_part(
     begin: int,
     end: int,
@@ -135,7 +135,7 @@ def _follow(moves: Array, state: int, left: int) -> tuple[int, int]:
     return (state ^ left & -left if left else NO_END), left & left - 1
 
 
-@inner_kernel
+@kernel
 def _renumber(
     begin: int, end: int, split: int, settings: Integers, firsts: Integers, labels: Array
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsechain.runtime import bitset
 from sparsechain.runtime.arrays import Array, Integers, Words
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import swap_bits, trailing_zeros
 from sparsechain.solvers.graphs.tarjan import NO_END, UNSEEN, tarjan
 
@@ -43,7 +43,7 @@ def giant_seed(present: Words, flips: Integers) -> Words:
     return seed
 
 
-@inner_kernel
+@kernel
 def _close(present: Words, flips: Integers, found: Words, forward: bool) -> None:
     direction, changed = 0, True
     while changed:
@@ -71,7 +71,7 @@ def _crossed(word: np.uint64, flip: int) -> np.uint64:
     return word
 
 
-@inner_kernel
+@kernel
 def _label_others(present: Words, flips: Integers, labels: Array, stacks: Array) -> None:
     tarjan((present, flips), _first_flip, _follow, labels, stacks, 1, 0, 0)
 

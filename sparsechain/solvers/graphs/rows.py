@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Integers, Mask
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.solvers.graphs.tarjan import NO_END, UNSEEN, tarjan
 
 
@@ -49,7 +49,7 @@ def reach(starts: Integers, ends: Array, components: Condensation, targets: Mask
     return found[:-1]
 
 
-@inner_kernel
+@kernel
 def _among(
     order: Integers, bounds: Integers, chosen: Mask, kept: Integers, starts: Integers
 ) -> int:
@@ -63,7 +63,7 @@ def _among(
     return parts
 
 
-@inner_kernel
+@kernel
 def _group(labels: Array, order: Integers, bounds: Integers) -> None:
     for state in range(len(labels)):
         bounds[labels[state] + 2] += 1
@@ -75,7 +75,7 @@ def _group(labels: Array, order: Integers, bounds: Integers) -> None:
         bounds[following] += 1
 
 
-@inner_kernel
+@kernel
 def label_rows(starts: Integers, ends: Array, labels: Array, stacks: Array) -> int:
     """Label and count the components. The labels have one entry more than the states."""
     size = len(starts) - 1
@@ -96,7 +96,7 @@ def _next_in_row(graph: tuple[Integers, Array], state: int, edge: int) -> tuple[
     return (ends[np.uint64(edge)] if edge < starts[state + 1] else NO_END), edge + 1
 
 
-@inner_kernel
+@kernel
 def _reach(
     starts: Integers, ends: Array, order: Integers, bounds: Integers, targets: Mask, found: Mask
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.solvers.chains.sparse import SparseChain
 from sparsechain.solvers.graphs.rows import Condensation, grouped
 
@@ -66,7 +66,7 @@ class Band:
         return float(self.costs.sum()) + self.chain.cost
 
 
-@inner_kernel
+@kernel
 def _envelope(
     starts: Integers, ends: Array, bounds: Integers, first: Integers, last: Integers, costs: Floats
 ) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Floats, Mask
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.runtime.team import over_slices, worst
 from sparsechain.solvers.chains.base import Chain, Corrector
@@ -159,7 +159,7 @@ def _relative(excess: float) -> float:
     return 1.000001 * excess / (1 - excess) + SUMMATION_ERROR if 0 <= excess < 1 else np.inf
 
 
-@inner_kernel
+@kernel
 def _add(values: Floats, step: Floats) -> int:
     """Add the step, and count the entries for which it was not small."""
     large = 0
@@ -169,7 +169,7 @@ def _add(values: Floats, step: Floats) -> int:
     return large
 
 
-@inner_kernel
+@kernel
 def _judge(
     active: Mask, outflow: Floats, source: Floats, values: Floats, high: Floats, noise: Floats
 ) -> tuple[float, float, float]:

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import two_sum
 from sparsechain.solvers.linear.band import Band
 from sparsechain.solvers.linear.pairs import PAIR_ROUNDING, Pair, add_product, divide, read, write
@@ -87,7 +87,7 @@ class Elimination:
         return False
 
 
-@inner_kernel
+@kernel
 def _factor(
     layout: _Layout,
     factors: Floats,
@@ -152,7 +152,7 @@ def _factor(
     return updates, least
 
 
-@inner_kernel
+@kernel
 def _substitute(
     layout: _Layout,
     factors: Floats,
@@ -183,7 +183,7 @@ def _substitute(
             write(values, values_low, row, summed)
 
 
-@inner_kernel
+@kernel
 def _substitute_transposed(
     layout: _Layout,
     factors: Floats,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsechain.runtime.arrays import Floats
-from sparsechain.runtime.jit import included, inner_kernel, kernel
+from sparsechain.runtime.jit import allocating_kernel, included, kernel
 from sparsechain.runtime.lanes import LANE_BITS, WIDTH, fma, load, popcount, store, swap
 from sparsechain.runtime.team import over_ranges, parts_for
 
@@ -51,7 +51,7 @@ def _butterflies(values: Floats, size: int, least: int, begin: int, end: int) ->
         step *= 4
 
 
-@inner_kernel
+@kernel
 def _across_tiles(begin: int, end: int, tile: int, vector: Floats) -> None:
     _butterflies(vector, len(vector), tile, begin, end)
 
@@ -67,7 +67,7 @@ def _transform(tile: Floats) -> None:
     _butterflies(tile, len(tile), WIDTH, 0, WIDTH)
 
 
-@kernel
+@allocating_kernel
 def _within_tiles(begin: int, end: int, factors: Floats, tiles: Floats) -> None:
     """Finish the transform, scale each wave by the factor for its number of bits, and undo it."""
     by_lane = np.empty((len(factors) - LANE_BITS, WIDTH))

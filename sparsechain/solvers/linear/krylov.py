@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array
-from sparsechain.runtime.jit import included, inner_kernel
+from sparsechain.runtime.jit import included, kernel
 from sparsechain.runtime.lanes import (
     WIDTH,
     convert,
@@ -143,7 +143,7 @@ def _shadow(state: int, like: Array):  # type: ignore[no-untyped-def]
     return convert(load(_RANDOM, state * SCRAMBLER >> 26 & 1023), like)
 
 
-@inner_kernel
+@kernel
 def _gauge(begin: int, end: int, vectors: Vectors) -> float:
     largest = spread(0, vectors.work)
     for state in range(begin, end, WIDTH):
@@ -152,7 +152,7 @@ def _gauge(begin: int, end: int, vectors: Vectors) -> float:
     return np.float64(peak(largest))
 
 
-@inner_kernel
+@kernel
 def _begin(begin: int, end: int, vectors: Vectors, gain: float) -> tuple[float, float]:
     length = overlap = zero = spread(0, vectors.work)
     for state in range(begin, end, WIDTH):
@@ -169,7 +169,7 @@ def _begin(begin: int, end: int, vectors: Vectors, gain: float) -> tuple[float, 
     return np.float64(total(length)), np.float64(total(overlap))
 
 
-@inner_kernel
+@kernel
 def _slope(begin: int, end: int, vectors: Vectors) -> float:
     slope = spread(0, vectors.work)
     for state in range(begin, end, WIDTH):
@@ -178,7 +178,7 @@ def _slope(begin: int, end: int, vectors: Vectors) -> float:
     return np.float64(total(slope))
 
 
-@inner_kernel
+@kernel
 def _advance(begin: int, end: int, vectors: Vectors, alpha: float) -> float:
     length, step = spread(0, vectors.work), spread(alpha, vectors.work)
     for state in range(begin, end, WIDTH):
@@ -191,7 +191,7 @@ def _advance(begin: int, end: int, vectors: Vectors, alpha: float) -> float:
     return np.float64(total(length))
 
 
-@inner_kernel
+@kernel
 def _measure(begin: int, end: int, vectors: Vectors) -> tuple[float, float, float]:
     along = length = drop = spread(0, vectors.work)
     for state in range(begin, end, WIDTH):
@@ -202,7 +202,7 @@ def _measure(begin: int, end: int, vectors: Vectors) -> tuple[float, float, floa
     return np.float64(total(along)), np.float64(total(length)), np.float64(total(drop))
 
 
-@inner_kernel
+@kernel
 def _finish(
     begin: int, end: int, vectors: Vectors, alpha: float, omega: float, beta: float
 ) -> tuple[float, float]:
@@ -223,7 +223,7 @@ def _finish(
     return np.float64(total(length)), np.float64(total(overlap))
 
 
-@inner_kernel
+@kernel
 def _conclude(begin: int, end: int, vectors: Vectors, alpha: float) -> None:
     """The residual is what one more sweep would add, so that sweep is free."""
     for state in range(begin, end, WIDTH):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.runtime.machine import fits
 from sparsechain.runtime.team import over_slices
@@ -109,7 +109,7 @@ class Region:
         return self.band.cost < MOST_ELIMINATION_COST and fits(16 * self.band.entries)
 
 
-@inner_kernel
+@kernel
 def _least_among(active: Mask, values: Floats) -> float:
     least = infinity = ordered(np.inf, 1.0)
     for state in range(len(values)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats
-from sparsechain.runtime.jit import inner_kernel, loose_kernel
+from sparsechain.runtime.jit import kernel, loose_kernel
 from sparsechain.runtime.team import over_ranges, over_slices, parts_for
 
 # Of states: a block stays in the cache between two uses, and a strip in the nearest one.
@@ -120,7 +120,7 @@ def _take(begin: int, end: int, rows: Array, amounts: Floats, vector: Floats, su
         own[-1] += square
 
 
-@inner_kernel
+@kernel
 def _round(factor: float, earlier: Array, vector: Floats, row: Array) -> None:
     """Scale the vector, and round to a row what an earlier row (or an empty one) leaves of it."""
     for state in range(len(vector)):

@@ -10,7 +10,7 @@ import numpy as np
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Floats, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import inner_kernel, loose_kernel
+from sparsechain.runtime.jit import kernel, loose_kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.runtime.team import over_slices, worst
 from sparsechain.solvers.linear.driver import Solver
@@ -37,7 +37,7 @@ def _total_size(vector: Floats) -> float:
     return summed
 
 
-@inner_kernel
+@kernel
 def _largest_size(vector: Floats) -> float:
     most = np.int64(0)
     for state in range(len(vector)):
@@ -109,20 +109,20 @@ class Resolvent:
         return Residual(high, noise), values
 
 
-@inner_kernel
+@kernel
 def _begin(rate: float, vector: Floats, high: Floats, noise: Floats, values: Floats) -> None:
     for state in range(len(vector)):
         high[state], noise[state], values[state] = rate * vector[state], 0.0, 0.0
 
 
-@inner_kernel
+@kernel
 def _advance(rate: float, step: Floats, values: Floats, high: Floats) -> None:
     for state in range(len(step)):
         values[state] += step[state]
         high[state] -= rate * step[state]
 
 
-@inner_kernel
+@kernel
 def _confine(active: Mask, vector: Floats) -> None:
     for state in range(len(vector)):
         vector[state] *= active[state]

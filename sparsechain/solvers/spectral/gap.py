@@ -12,7 +12,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.team import over_slices
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.classes import Classes, Components
@@ -29,6 +29,7 @@ from sparsechain.solvers.spectral.newton import Newton
 from sparsechain.solvers.spectral.perron import inverse_iteration
 
 SMALL_COMPONENT = 32
+FEW_STATES = 512  # in small components, which are solved as soon as they could be screened
 SCREENING_SWEEPS = 10
 LOCAL_DEGREE = 64  # with more edges a state, the submatrix around a mode is too dense to pay
 LONG_STAY = 1e6  # steps
@@ -96,7 +97,9 @@ class _Search:
             )
             # Screening costs a dozen sweeps, so on a large chain a few batches go before it.
             crowded = len(waiting) > 2 and (batch * 2**12 > chain.size or not len(small))
-            if crowded and found.high < 0.97 * screened:
+            if len(small) == len(waiting) and sizes[waiting].sum() <= FEW_STATES:
+                batch = len(small)
+            elif crowded and found.high < 0.97 * screened:
                 screened = found.high
                 rate = 1.001 * screened
                 hopeful = waiting[slowest[waiting] > 1.01 * rate]
@@ -187,7 +190,7 @@ class _Search:
         return above.least(inverse_iteration(region, ceiling, times))
 
 
-@inner_kernel
+@kernel
 def _lower(labels: Array, counted: Mask, values: Floats, least: Floats) -> None:
     """A NaN makes the least of its component minus infinity."""
     for state in range(len(labels)):
@@ -195,7 +198,7 @@ def _lower(labels: Array, counted: Mask, values: Floats, least: Floats) -> None:
             least[labels[state]] = -np.inf if np.isnan(values[state]) else values[state]
 
 
-@inner_kernel
+@kernel
 def _rate_below(
     rounding: float, high: Floats, noise: Floats, vector: Floats, escape: Floats
 ) -> None:
@@ -205,13 +208,13 @@ def _rate_below(
         escape[state] = (escape[state] - high[state] - doubt) / vector[state]
 
 
-@inner_kernel
+@kernel
 def _look_up(chosen: Mask, labels: Array, members: Mask) -> None:
     for state in range(len(labels)):
         members[state] = chosen[np.uint32(labels[state])]
 
 
-@inner_kernel
+@kernel
 def _rate_of_square(unit: float, mean: Floats, square: Floats, escape: Floats) -> None:
     """Turn the second moment's flow out of each state's component into its (A x) / x."""
     for state in range(len(mean)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Integers, Mask
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.solvers.chains.base import Chain
 from sparsechain.solvers.linear.band import Band
 from sparsechain.solvers.linear.elimination import Elimination
@@ -125,7 +125,7 @@ def _floor(region: Region, rate: float) -> tuple[float, Floats]:
     return floor * (1 - 8 * ROUNDING), vector
 
 
-@inner_kernel
+@kernel
 def _shifted_defect(
     active: Mask, rate: float, vector: Floats, noise: Floats, defect: Floats
 ) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Array, Floats, Mask
-from sparsechain.runtime.jit import inner_kernel, loose_kernel
+from sparsechain.runtime.jit import kernel, loose_kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.runtime.team import caller_for, largest, over_slices, worst
 from sparsechain.solvers.linear.iteration import invert
@@ -155,7 +155,7 @@ def _rescale(to_left: float, to_right: float, active: Mask, left: Array, right: 
         right[state] = max(right[state] * to_right, np.float32(SMALLEST_ENTRY)) * active[state]
 
 
-@inner_kernel
+@kernel
 def _ratios(
     active: Mask,
     vector: Floats,

@@ -9,7 +9,7 @@ import numpy as np
 from sparsechain.runtime import scratch
 from sparsechain.runtime.arrays import Floats, Integers, Mask
 from sparsechain.runtime.errors import ComputeError
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.lanes import ordered, unordered
 from sparsechain.solvers.linear.driver import Solver
 from sparsechain.solvers.linear.region import Region
@@ -75,7 +75,7 @@ def _repays_elimination(region: Region, steps: int) -> bool:
     return region.can_eliminate and region.band.cost < steps * SLOW_STEP_COST
 
 
-@inner_kernel
+@kernel
 def _follow(
     active: Mask, bounds: Integers, image: Floats, vector: Floats, lows: Floats, highs: Floats
 ) -> None:

@@ -22,7 +22,7 @@ from sparsechain.modelling.question import Options, Question, SystemLike, ask
 from sparsechain.modelling.starts import starting_grammars
 from sparsechain.runtime.arrays import Array, Floats, Integers
 from sparsechain.runtime.errors import InputError
-from sparsechain.runtime.jit import inner_kernel
+from sparsechain.runtime.jit import kernel
 from sparsechain.runtime.keywords import checked_keywords
 from sparsechain.runtime.saving import PathLike
 from sparsechain.solvers.moments import ERROR_BOUND
@@ -243,7 +243,7 @@ def _class_sums(question: Question, leader: int, mirrors: Integers) -> Floats:
     return sums
 
 
-@inner_kernel
+@kernel
 def _add_mirrored(
     mirrors: Integers, wide: Integers, codes: Integers, places: Array, figures: Floats, sums: Floats
 ) -> None:

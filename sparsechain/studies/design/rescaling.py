@@ -27,7 +27,7 @@ from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.question import Question
 from sparsechain.runtime import machine
 from sparsechain.runtime.arrays import Array, Floats, Integers
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import allocating_kernel
 from sparsechain.runtime.lanes import WIDTH, fma, load, spread, store
 from sparsechain.solvers.chains.sparse import SparseChain
 from sparsechain.solvers.linear.region import Region
@@ -158,7 +158,7 @@ class Doubtful:
         return SparseChain(starts, self.ends[kept], weights[kept], self.unit)
 
 
-@kernel
+@allocating_kernel
 def _mix(
     starts: Integers,
     ends: Array,

@@ -7,7 +7,7 @@ import numpy as np
 from sparsechain.learners.nearest import Nearest, gathered
 from sparsechain.learners.rule import DRAWN, Draw, NodeKind, Tree
 from sparsechain.runtime.arrays import Array, Floats, Integers, Words
-from sparsechain.runtime.jit import kernel
+from sparsechain.runtime.jit import allocating_kernel, included, kernel
 from sparsechain.runtime.lanes import popcount, trailing_zeros
 from sparsechain.solvers.chains.bit_matrix import TILE_BITS
 
@@ -56,12 +56,12 @@ class Cohort(NamedTuple):
     times: Integers
 
 
-@kernel
+@included
 def _bit(word: np.uint64, code: int) -> int:
     return int(word >> np.uint64(code & 63) & np.uint64(1))
 
 
-@kernel
+@allocating_kernel
 def count_parsers(languages: Languages) -> Integers:
     tiles, _, bitsets, bitset_of, legal = languages[:5]
     counts, words = np.zeros(bitset_of.T.shape, np.int64), bitsets.shape[1]
@@ -75,7 +75,7 @@ def count_parsers(languages: Languages) -> Integers:
     return counts
 
 
-@kernel
+@included
 def _ranked(parsing: Words, legal: Words, rank: int) -> int:
     """Among a tile's states, the legal parser that has this many before it."""
     word, bits = 0, parsing[0] & legal[0]
