@@ -3,9 +3,10 @@
 import logging
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from sparsechain.grammars.space import Pattern
 from sparsechain.grammars.system import System
 from sparsechain.runtime.errors import ComputeError, InputError
 from sparsechain.runtime.machine import cores, require_memory
+from sparsechain.runtime.processes import in_processes
 
 log = logging.getLogger(__name__)
 MAX_CALLS = 2e9
@@ -72,19 +74,17 @@ def _explore_in_shares(
     cost: CompileCost,
     jobs: int | None,
 ) -> list[CompiledForms]:
-    import joblib
     from tqdm import tqdm
 
     forms = list(enumerate(map(describe_form, definition.forms)))
     workers = min(cores(jobs), len(forms))
     count = min(len(forms), workers * min(50, math.ceil(cost.seconds / SHARE_SECONDS / workers)))
     # Neighbouring forms tend to cost alike, so dealing them out in turn evens the shares.
-    shares: Iterable[CompiledForms] = joblib.Parallel(
-        workers, "loky", return_as="generator", batch_size=1
-    )(
-        joblib.delayed(explore_share)(request, ProcessState(), excluded, forms[first::count])
+    calls = (
+        partial(explore_share, request, ProcessState(), excluded, forms[first::count])
         for first in range(count)
     )
+    shares = in_processes(workers, calls)
     try:
         return list(tqdm(shares, "Compiling", count, leave=False, unit="part", disable=None))
     except BrokenExecutor:

@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from sparsechain.definitions.catalog import load
@@ -22,6 +21,7 @@ from sparsechain.modelling.question import ask
 from sparsechain.runtime import machine, notices, team
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.kernel_cache import kernels_folder
+from sparsechain.runtime.processes import in_processes
 from sparsechain.runtime.workspace import using_cores
 from sparsechain.solvers.absorbing import solve_chain
 from sparsechain.solvers.chains.base import Chain
@@ -100,10 +100,9 @@ def compile_kernels(*, jobs: int | None = None, progress: bool = True) -> Path:
     if not machine.can_create(folder):
         raise InputError(f"{folder} cannot be written: set SPARSECHAIN_CACHE to a folder that can")
     processes = max(1, min(machine.cores(jobs), machine.free_memory() // BYTES_PER_PROCESS))
-    with Parallel(processes, return_as="generator_unordered", batch_size=1) as parallel:
-        done = parallel(delayed(_quietly)(rehearsal) for rehearsal in rehearsals)
-        for _ in tqdm(done, "Compiling", len(rehearsals), False, disable=not progress or None):
-            pass
+    done = in_processes(processes, (partial(_quietly, each) for each in rehearsals))
+    for _ in tqdm(done, "Compiling", len(rehearsals), False, disable=not progress or None):
+        pass
     return folder
 
 

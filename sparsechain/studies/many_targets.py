@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NoReturn, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from sparsechain.modelling.question import Question
 from sparsechain.runtime import machine
 from sparsechain.runtime.arrays import Integers
 from sparsechain.runtime.errors import ComputeError
+from sparsechain.runtime.processes import in_processes
 from sparsechain.runtime.workspace import using_cores
 from sparsechain.sweeps.equal_chains import EqualChains, equal_chains
 from sparsechain.sweeps.work import worker_bytes
@@ -82,13 +84,11 @@ def _results(
                 break
         else:
             return
-    from joblib import Parallel, delayed
-
     size = max(1, min(int(BATCH_SECONDS * done / spent), 8 * BATCH_BYTES // memory))
     batches = (parts[first : first + size] for first in range(done + 1, len(parts), size))
-    with Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None) as parallel:
-        for results in parallel(delayed(_batch)(work, question, each, workers) for each in batches):
-            yield from results
+    calls = (partial(_batch, work, question, each, workers) for each in batches)
+    for results in in_processes(workers, calls):
+        yield from results
 
 
 def _batch(
