@@ -1,22 +1,34 @@
 """What the tests and the docstrings' examples share."""
 
 import os
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import sparsechain
 
-# Each test gets an empty cache of results and systems; compiled kernels are shared.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache" / "kernels"))
 # The workers have a core each, and spare BLAS threads would spin against them.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Dozens of tests start a process, and each would compile the whole package's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 collect_ignore = ["sparsechain/__main__.py", "tests/sweeps/sweep_process.py"]
 
 
+@pytest.fixture(scope="session")
+def compiled_systems(tmp_path_factory):
+    return tmp_path_factory.mktemp("systems")
+
+
 @pytest.fixture(autouse=True)
-def empty_cache(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("cache")
+def empty_cache(request, tmp_path_factory, compiled_systems, monkeypatch):
+    """It has no results. Systems are shared, except where loading them is what is tested."""
+    folder = tmp_path_factory.mktemp(uuid.uuid4().hex, numbered=False)
+    if request.path.parent.name not in ("definitions", "tables"):
+        with suppress(OSError):  # Windows may allow no links
+            (folder / "systems").symlink_to(compiled_systems, target_is_directory=True)
     monkeypatch.setenv("SPARSECHAIN_CACHE", str(folder))
     return folder
 

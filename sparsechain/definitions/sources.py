@@ -22,6 +22,8 @@ BUILTIN_FOLDER = (
     _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent / "systems"
 )
 _LIBRARIES = (f"{_PACKAGE}{os.sep}", f"{Path(os.__file__).parent}{os.sep}", "<")
+# The libraries' modules that have been looked at. There are thousands, and every load would pay.
+_passed: dict[str, ModuleType] = {}
 
 
 def is_local(path: str) -> bool:
@@ -107,7 +109,8 @@ def _printing_to_stderr() -> Iterator[None]:
 
 def _remove_local_modules() -> dict[str, ModuleType]:
     local, kept = [], {"__main__", "__mp_main__"}
-    for name, module in list(sys.modules.items()):
+    unknown = [each for each in list(sys.modules.items()) if _passed.get(each[0]) is not each[1]]
+    for name, module in unknown:
         # A subclass may load itself lazily, at the first look.
         names = vars(module) if type(module) is ModuleType else {}
         # A folder without __init__.py has no file, yet holds its submodules as attributes.
@@ -117,6 +120,8 @@ def _remove_local_modules() -> dict[str, ModuleType]:
             # A package with compiled parts cannot be imported twice.
             if file and file.endswith(tuple(EXTENSION_SUFFIXES)):
                 kept.add(name.partition(".")[0])
+        elif file:
+            _passed[name] = module
     return {name: sys.modules.pop(name) for name in local if name.partition(".")[0] not in kept}
 
 

@@ -68,7 +68,7 @@ def test_one_copy_stands_for_all(seed):
     assert (np.isnan(found["learning_mean"]) == ~hopeful).all()
     learning = (inverse @ success)[hopeful] / success[hopeful]
     np.testing.assert_allclose(found["learning_mean"][hopeful], learning, rtol=1e-8)
-    chances, matrix = goal * 1.0, moves + np.diag(1 - moves.sum(axis=1))
+    chances, matrix = goal * 1.0, csr_array(moves + np.diag(1 - moves.sum(axis=1)))
     for _ in range(300):
         chances = matrix @ chances
     curve = curve_of(analysis, [300]).chances
