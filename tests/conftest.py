@@ -1,8 +1,10 @@
 import signal
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
 
+from sparsechain import synthetic
 from sparsechain.solvers.routes import Route, closing
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,6 +28,13 @@ def method(request, monkeypatch):
         monkeypatch.setattr("sparsechain.learners.assembly.LEAST_CUBE_BITS", 6)
         monkeypatch.setattr("sparsechain.store.solving.SPARSE_BITS", 0)
     with closing(*CLOSED[request.param]):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def synthetic_systems_made_once():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(synthetic, "system", lru_cache(32)(synthetic.system))
         yield
 
 
