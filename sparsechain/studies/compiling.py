@@ -58,13 +58,13 @@ CHAINS = {
     "small cube": ("rugged:9", "tla"),
     "cube with copies": ("nested:16", "tla"),
     "blind walk": ("smooth:10", "single-value"),
-    "blind walk with gaps": ("xbar:16", "single-value"),
+    "blind walk with gaps": ("xbar:14", "single-value"),
     "several flips": ("coupon:15", "reach:2"),
     "layers": ("coupon:14", "patient:2"),
     "jumps": ("smooth:9", "greedy"),
     "blind jumps": ("xbar:9", "random-walk"),
     "listed jumps": ("smooth:6", "nearest-grammar"),
-    "rows": ("halle-vergnaud", "tla"),
+    "rows": ("coupon:6", "tla"),
 }
 _FLOW = Route.FLOW, Route.FLOW_GAP
 # The routes to close, so that the solvers take the others.
@@ -107,7 +107,6 @@ def compile_kernels(*, jobs: int | None = None, progress: bool = True) -> Path:
 
 
 def _rehearsals() -> Iterator[Callable[[], None]]:
-    """Neighbours share few kernels, so that two processes seldom compile the same one."""
     yield from (_rehearse_weights, _rehearse_matrices, _rehearse_surveys)
     for (system, learner), weigh in product(CHAINS.values(), WEIGHTS.values()):
         yield partial(_rehearse_chain, system, learner, weigh)
@@ -158,7 +157,7 @@ def _rehearse_studies() -> None:
         best_input(system, target, steps=2, jobs=1)
         best_delay(system, sample=8, seed=0, most=1, jobs=1, progress=False)
         simulate(system, target, runs=10, learner="any-parse", jobs=1)
-    # It is the smallest system whose mirror images are sought.
+    # A smaller system would not be searched for mirror images.
     best_start("xbar:8", jobs=1, progress=False)
     with TemporaryDirectory() as store:
         sweep("gw3", store=store, keep_states=True, jobs=1, progress=False)
@@ -184,9 +183,8 @@ def _rehearse_matrices() -> None:
 def _rehearse_rarities() -> None:
     """The kernels that no small job can be relied on to reach."""
     system = (question := ask("rugged:9")).system
-    Speech(replace(system, frequencies=np.ones(len(system.masks)))).of(
-        np.ones(len(system.grammars))
-    )
+    with_frequencies = replace(system, frequencies=np.ones(len(system.masks)))
+    Speech(with_frequencies).of(np.ones(system.grammar_count))
     solution = Analysis(question, 0).solution
     region = Region(solution.chain, solution.classes.transient)
     enclose_local(region, solution.absorption.square, solution.gap.low / 2)

@@ -4,7 +4,8 @@ import random
 
 import numpy as np
 import pytest
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csc_array, csgraph, csr_array
+from scipy.sparse.linalg import splu
 
 from sparsechain import System, synthetic
 from sparsechain.grammars.space import Space
@@ -54,19 +55,19 @@ def test_one_copy_stands_for_all(seed):
     assert solution.reduced.copies.count == 8
     moves = reference.dense_moves(system, target, None, "tla")
     transient, goal = by_grammar(solution.classes.transient), by_grammar(solution.goal)
-    _, labels = csgraph.connected_components(moves > 0, connection="strong")
+    _, labels = csgraph.connected_components(csr_array(moves), connection="strong")
     leaving = ((moves > 0) & (labels[:, None] != labels)).any(axis=1)
     assert (transient == np.isin(labels, labels[leaving])).all()
     assert analysis.summary.traps == len({*labels[~transient & ~goal]})
     block = (np.diag(moves.sum(axis=1)) - moves)[np.ix_(transient, transient)]
-    inverse = np.linalg.inv(block)
+    solve = splu(csc_array(block)).solve
     found = {name: column[transient] for name, column in analysis.states.items()}
-    success = inverse @ moves[transient] @ goal
-    np.testing.assert_allclose(found["absorption_mean"], inverse.sum(axis=1), rtol=2e-9)
+    success = solve(moves[transient] @ goal)
+    np.testing.assert_allclose(found["absorption_mean"], solve(np.ones(len(block))), rtol=2e-9)
     np.testing.assert_allclose(found["success"], success, atol=1e-9)
     hopeful = ~by_grammar(solution.classes.hopeless)[transient]
     assert (np.isnan(found["learning_mean"]) == ~hopeful).all()
-    learning = (inverse @ success)[hopeful] / success[hopeful]
+    learning = solve(success)[hopeful] / success[hopeful]
     np.testing.assert_allclose(found["learning_mean"][hopeful], learning, rtol=1e-8)
     chances, matrix = goal * 1.0, csr_array(moves + np.diag(1 - moves.sum(axis=1)))
     for _ in range(300):

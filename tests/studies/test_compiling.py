@@ -33,8 +33,8 @@ def later_jobs():
         str(sc.solve("blocks:14", "id:77", learner=learner, noise=0.02))
     sc.solve("rugged:14", "id:77", weights=synthetic.weights("rugged", 14, skew=3))
     sc.solve("smooth:18", "id:77")
-    sc.curve("colag", "English")
-    sc.mature("colag", "English", "all:5000")
+    sc.curve("order:12", "id:77")
+    sc.mature("order:12", "id:77", "all:5000")
     for learner in ("variational", "naive:5", "expectation"):
         sc.sweep("stress:8", sample=1, seed=1, learner=learner, runs=2, cap=100, progress=False)
 
