@@ -90,10 +90,12 @@ def substitute(
     for first in range(begin, end, count):
         run, link = slice(first, first + count), len(links.sources) - 1
         for layer in range(len(inverse) - 1, 0, -1):
-            is_given = layer == links.mover and len(moved) > 0
-            for place in range(count):
-                sums[place] = moved[np.uint64(first + place)] if is_given else 0.0
-            if layer == links.mover and not is_given:
+            sums[:] = 0
+            if layer == links.mover and len(moved):
+                known = moved[run]
+                for place in range(count):
+                    sums[place] = known[place]
+            elif layer == links.mover:
                 base, factors, passed = vector[0, run], found[0, run], found[1, run]
                 for place in range(count):
                     revealed = base[place] / factors[place] - passed[place]
