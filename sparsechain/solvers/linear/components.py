@@ -125,4 +125,7 @@ class _Wide:
         return self._lu.solve(source), np.inf
 
     def sharpen(self) -> bool:
-        return self._sweeps is not None and (self._factor() or self._sweeps.sharpen())
+        if self._sweeps is None:
+            return False
+        # Double precision is often enough, and the factors were already judged to cost more.
+        return (not self._sweeps.is_single and self._factor()) or self._sweeps.sharpen()

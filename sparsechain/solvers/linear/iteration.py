@@ -57,9 +57,13 @@ class Iteration:
         diagonal = outflow if self._shift is None else outflow - self._shift
         invert(diagonal, 0.0, self._active, self._inverse)
 
+    @property
+    def is_single(self) -> bool:
+        return bool(self._inverse.dtype == np.float32)
+
     def sharpen(self) -> bool:
         """Change to double precision and, after that, to larger pockets."""
-        if self._inverse.dtype == np.float32:
+        if self.is_single:
             # The old work arrays go first, so that the new ones can take their place.
             del self._krylov
             self._prepare(np.float64, *DOUBLE)
@@ -85,7 +89,7 @@ class Iteration:
     ) -> tuple[Floats, float]:
         krylov, inverse = self._krylov, self._inverse
         # Single precision has a narrow range, so the source is scaled into it.
-        single = inverse.dtype == np.float32
+        single = self.is_single
         typical = over_slices(_total_step, source, inverse) / len(source)
         unit = typical if single else 1.0
         over_slices(_narrow, source, inverse, 1 / unit, krylov.weight, krylov.residual)

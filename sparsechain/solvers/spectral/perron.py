@@ -48,7 +48,11 @@ def inverse_iteration(
         found = Enclosure(lows.min(), (lows + highs).min() / 2, highs.min())
         if solver is exact and found.settles(ceiling):
             return found
-        before, width = width, 1 - found.low / min(found.high, ceiling)
+        # A loose solve is usually far better than its bound, so its ratios are taken as they are.
+        low, high = (shifts + least).min(), (shifts + largest).min()
+        if solver is exact:
+            low, _, high = found
+        before, width = width, 1 - low / min(high, ceiling)
         if not exact.direct and (solver.direct or _repays_elimination(region, count)):
             exact = Solver(region, direct=True)
         # Only a step without a shift is a proof, and it will do while it converges quickly.
