@@ -13,6 +13,6 @@ from sparsechain.cli._printing import say
 def command(jobs: int | None) -> None:
     """Compile all the solvers now, so that no later job has to.
 
-    Run it once on each kind of processor, or while building a container. It takes about a minute.
+    Run it once on each kind of processor, or while building a container.
     """
     say(f"The compiled code is in {sc.compile_kernels(jobs=jobs)}.", err=True)

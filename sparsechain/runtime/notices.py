@@ -22,7 +22,7 @@ TOPICS = {
     "solvers.flow": "solving in blocks",
     "solvers.chains.flips": "moves of several parameters",
     "solvers.chains.jump": "learners that jump",
-    "solvers.chains.layers": "learners with a memory",
+    "solvers.chains.layer": "learners with a memory",
     "solvers.spectral": "the spectral gap",
     "solvers.powers": "curves",
     "solvers": "chances and times",
