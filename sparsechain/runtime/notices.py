@@ -1,8 +1,6 @@
 """Telling the user which kernels are being compiled, and so why a first run is slow."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 # By the start of a module's name. The first that matches counts.
@@ -44,12 +42,3 @@ def announce(module: str) -> None:
     if topic not in _announced:
         _announced.add(topic)
         log.info("  %s", topic)
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    was_disabled, log.disabled = log.disabled, True
-    try:
-        yield
-    finally:
-        log.disabled = was_disabled

@@ -4,6 +4,7 @@ numba compiles a kernel again for each type of its arguments. So a chain is rehe
 of edge weight and of vector, and along each of the solvers' routes.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from sparsechain.definitions.catalog import load
 from sparsechain.grammars.effects import ineffective_parameters
 from sparsechain.modelling.analysis import Analysis
 from sparsechain.modelling.question import ask
-from sparsechain.runtime import machine, notices, team
+from sparsechain.runtime import machine, team
 from sparsechain.runtime.errors import InputError
 from sparsechain.runtime.kernel_cache import kernels_folder
 from sparsechain.runtime.processes import in_processes
@@ -50,7 +51,7 @@ WEIGHTS: dict[str, Callable[[int], float]] = {
     "uniform": lambda number: 1,
     "counts": lambda number: 257 + number % 7,
     "shares": lambda number: 1 / (3 + number % 7),
-    "rare": lambda number: 1 / 3 if number % 2 else 1e-7,
+    "rare": lambda number: 1 / 3 if number % 2 else 1e-10,
 }
 # A system and a learner for each way of storing a chain. The first is large enough for threads.
 CHAINS = {
@@ -114,8 +115,14 @@ def _rehearsals() -> Iterator[Callable[[], None]]:
 
 
 def _quietly(rehearsal: Callable[[], None]) -> None:
-    with notices.silenced(), using_cores(1):
-        rehearsal()
+    log = logging.getLogger("sparsechain")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with using_cores(1):
+            rehearsal()
+    finally:
+        log.setLevel(level)
 
 
 def _rehearse_chain(name: str, learner: str, weigh: Callable[[int], float]) -> None:

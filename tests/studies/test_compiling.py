@@ -14,6 +14,8 @@ from sparsechain import synthetic
 from sparsechain.cli import main
 from tests.conftest import ROOT
 
+END_OF_COMMAND = "Now the later jobs."
+
 
 def kernels():
     modules = pkgutil.walk_packages(sc.__path__, "sparsechain.")
@@ -32,6 +34,7 @@ def later_jobs():
         sc.sweep("stress:8", sample=2, seed=1, learner=learner, endings=True, progress=False)
         str(sc.solve("blocks:14", "id:77", learner=learner, noise=0.02))
     sc.solve("rugged:14", "id:77", weights=synthetic.weights("rugged", 14, skew=3))
+    sc.sweep("colag", sample=50, noise=0.01, jobs=1, progress=False)
     sc.solve("smooth:18", "id:77")
     sc.curve("order:12", "id:77")
     sc.mature("order:12", "id:77", "all:5000")
@@ -49,6 +52,7 @@ def rehearse():
         }
 
     main(["compile", "--jobs", "1"], standalone_mode=False)
+    print(END_OF_COMMAND, file=sys.stderr)
     rehearsed = used()
     called_by_kernels = {n for each in everything.values() for n in each.py_func.__code__.co_names}
     unused = [
@@ -65,6 +69,8 @@ def test_every_kernel_is_rehearsed_with_the_types_that_jobs_need():
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {"unused": [], "later": []}
+    (said,) = done.stderr.partition(END_OF_COMMAND)[0].splitlines()
+    assert said.startswith("The compiled code is in")
 
 
 def test_a_cache_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
