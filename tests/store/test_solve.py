@@ -185,8 +185,6 @@ def test_slurm_limits_cores_and_memory(monkeypatch):
 
 def test_a_stored_result_is_shown_without_the_numerical_libraries(tmp_path):
     script = f"""
-import subprocess
-import sys
 import sys, sparsechain
 print(sparsechain.solve("gw3", "SVO-V2", store={str(tmp_path)!r}))
 print(sorted({{"numba", "scipy", "pandas"}} & set(sys.modules)))
